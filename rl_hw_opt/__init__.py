@@ -1,0 +1,1 @@
+"""Learn to make hardware and programs smaller and faster."""

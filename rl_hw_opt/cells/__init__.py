@@ -1,0 +1,1 @@
+"""Cell libraries, gate-level netlists, and their area, timing and power."""

@@ -1,0 +1,1 @@
+"""What is computed: functions, bit heaps, compressor trees and prefix graphs."""

@@ -1,0 +1,1 @@
+"""Mapping bit heaps onto library cells, and the local search that improves them."""
