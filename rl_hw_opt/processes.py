@@ -1,0 +1,87 @@
+"""Running outside tools so that none outlives its time limit, or us."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rl_hw_opt.errors import InputError, RunError
+
+Command = Sequence[str | Path]
+
+# Leads the tool's process group, and kills the group once its pipe from us closes. That also
+# happens when we are killed outright, and it reaches the tool's own children.
+_WATCHDOG = ("/bin/sh", "-c", "read -r line; kill -s KILL 0")
+
+
+class TimeLimitError(RunError):
+    """A tool was stopped because it ran past its time limit."""
+
+
+def find_tool(names: str | Sequence[str], *, package: str, variable: str) -> str:
+    """The program that the environment `variable` names, else the first of `names` on PATH."""
+    if chosen := os.environ.get(variable):
+        if path := shutil.which(chosen):
+            return os.path.abspath(path)
+        raise InputError(f"{variable} is '{chosen}', which is not a program that can be run.")
+    names = [names] if isinstance(names, str) else names
+    if path := next(filter(None, map(shutil.which, names)), None):
+        return os.path.abspath(path)
+    raise InputError(
+        f"Cannot find '{names[0]}'. Install the package '{package}', or set {variable} to its path."
+    )
+
+
+@contextmanager
+def started(command: Command, **options: Any) -> Iterator[subprocess.Popen]:
+    """A running tool, killed with all its children when the block ends. `options` go to Popen."""
+    options.setdefault("stdin", subprocess.DEVNULL)
+    with subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0) as watchdog:
+        try:
+            process = subprocess.Popen(command, process_group=watchdog.pid, **options)
+        except OSError as error:
+            raise RunError(f"Cannot run {command[0]}: {error.strerror}.") from error
+        with process:
+            try:
+                yield process
+            finally:
+                watchdog.communicate()
+                process.kill()  # in case it has left the group
+
+
+def run(
+    command: Command,
+    *,
+    seconds: float,
+    cwd: Path | str | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: str | bytes | None = None,
+    text: bool = True,
+    check: bool = False,
+) -> subprocess.CompletedProcess:
+    """Run a tool to its end and capture its output. `env` is added to our own environment.
+
+    Raises `TimeLimitError` after `seconds`, and with `check` a `RunError` if the tool fails.
+    """
+    name = Path(command[0]).name
+    with started(
+        command,
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        **({"encoding": "utf-8", "errors": "replace"} if text else {}),
+    ) as process:
+        try:
+            output, errors = process.communicate(stdin, timeout=seconds)
+        except subprocess.TimeoutExpired:
+            raise TimeLimitError(f"{name} was stopped after {seconds:g} s.") from None
+    if check and process.returncode:
+        message = errors or output
+        message = message if text else message.decode(errors="replace")
+        raise RunError(f"{name} failed with status {process.returncode}: {message[-2000:].strip()}")
+    return subprocess.CompletedProcess(command, process.returncode, output, errors)
