@@ -1,0 +1,1 @@
+"""The `rl-hw-opt` and `rllib` commands."""

@@ -1,0 +1,96 @@
+"""The entry points. Only the command that was asked for is imported, so each starts quickly."""
+
+import os
+import signal
+import sys
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import NamedTuple, NoReturn
+
+from rl_hw_opt.errors import InputError, RunError, did_you_mean
+
+
+class Command(NamedTuple):
+    """`target` is a function with Typer's annotations, whose docstring is its `--help`.
+
+    A `raw` one reads its own arguments instead: it takes a list of them and returns a status.
+    """
+
+    target: str
+    summary: str
+    raw: bool = False
+
+
+COMMANDS = {
+    "train": Command("rl_hw_opt.cli.train:train", "Train an agent, or a sweep of agents."),
+}
+RLLIB_COMMANDS = ("train", "evaluate")
+
+
+def main() -> NoReturn:
+    """The `rl-hw-opt` command."""
+    sys.exit(run("rl-hw-opt", COMMANDS, sys.argv[1:]))
+
+
+def rllib() -> NoReturn:
+    """The `rllib` command, which Ray itself no longer ships."""
+    commands = {name: command for name, command in COMMANDS.items() if name in RLLIB_COMMANDS}
+    sys.exit(run("rllib", commands, sys.argv[1:]))
+
+
+def run(program: str, commands: Mapping[str, Command], arguments: list[str]) -> int:
+    """Run one command line, and return its exit status."""
+    # Unwinding on SIGTERM, as on Ctrl-C, lets `finally` blocks save results and stop children.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return _dispatch(program, commands, arguments)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except (InputError, RunError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except Exception as error:
+        if os.environ.get("RL_HW_OPT_TRACEBACK"):
+            raise
+        print(f"Error: {type(error).__name__}: {error}", file=sys.stderr)
+        print("Set RL_HW_OPT_TRACEBACK=1 to see where this came from.", file=sys.stderr)
+        return 1
+
+
+def _dispatch(program: str, commands: Mapping[str, Command], arguments: list[str]) -> int:
+    name, *rest = arguments or ["--help"]
+    if name in ("--help", "-h"):
+        print(_overview(program, commands))
+        return 0 if arguments else 2
+    if name == "--version":
+        from importlib.metadata import version
+
+        print("rl-hw-opt", version("rl-hw-opt"))
+        return 0
+    if name not in commands:
+        raise InputError(f"{program} has no command '{name}'. {did_you_mean(name, commands)}")
+    function = resolve_name(commands[name].target)
+    if commands[name].raw:
+        return int(function(rest))
+
+    import typer
+
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.command(context_settings={"help_option_names": ["--help", "-h"]})(function)
+    try:
+        typer.main.get_command(app).main(rest, prog_name=f"{program} {name}")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0
+
+
+def _overview(program: str, commands: Mapping[str, Command]) -> str:
+    width = max(map(len, commands))
+    rows = "\n".join(f"  {name:{width}}  {each.summary}" for name, each in commands.items())
+    return (
+        f"Usage: {program} COMMAND [OPTIONS]\n\n"
+        "  Learn to make hardware and programs smaller and faster.\n\n"
+        f"Commands:\n{rows}\n\n"
+        f"Example:\n  {program} train -f multiplier-8-ppo\n\n"
+        f"'{program} COMMAND --help' describes a command."
+    )
