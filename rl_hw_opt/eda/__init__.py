@@ -1,0 +1,1 @@
+"""Outside design tools: Yosys and ABC, and OpenSTA."""

@@ -1,0 +1,1 @@
+"""Fronts of designs, the files that hold them, and reports."""
