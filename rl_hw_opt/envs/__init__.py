@@ -1,0 +1,1 @@
+"""Gymnasium environments, their rewards, episode wrappers and the benchmark cycler."""

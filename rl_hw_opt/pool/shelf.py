@@ -1,0 +1,152 @@
+"""All that the pool holds for one problem, and the changes that runners make to it.
+
+States are JSON values and details are text. The pool looks inside neither.
+"""
+
+import json
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+Point = tuple[float, ...]
+
+
+def state_key(state: Any) -> str:
+    return json.dumps(state, sort_keys=True, separators=(",", ":"))
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Raw measures, such as the area for each target, and what was built to get them."""
+
+    values: dict[str, Any]
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A start state, with its measurement by each evaluator that has seen it."""
+
+    state: Any
+    measurements: dict[str, Measurement]
+    reason: str = "start"
+    """Why it was admitted: `start`, `best`, `tie` or `diverse`."""
+
+
+@dataclass(frozen=True)
+class Best:
+    """The best state under one ranking, which is one evaluator and one set of weights."""
+
+    cost: float
+    state: Any
+    values: dict[str, Any]
+    trial: str
+
+
+@dataclass(frozen=True)
+class FrontItem:
+    """Something that nothing else found matches in every measure of `point`. Lower is better."""
+
+    point: Point
+    detail: str
+    trial: str
+
+
+@dataclass(frozen=True)
+class Begin:
+    """The first states of a ranking. Only the first runner to say so is heard."""
+
+    ranking: str
+    best: Best
+    entries: tuple[tuple[Entry, int], ...]
+    capacity: int
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A state that its runner would admit. Another runner may have done better meanwhile."""
+
+    ranking: str
+    best: Best
+    entry: Entry | None
+    ties: bool = False
+    diverse: bool = False
+
+
+@dataclass(frozen=True)
+class Visit:
+    """A reset picked this entry, and measured it if its evaluator had not."""
+
+    key: str
+    measurements: dict[str, Measurement]
+
+
+Change = Begin | Offer | Visit | FrontItem
+
+
+def covers(first: Point, second: Point) -> bool:
+    return all(a <= b for a, b in zip(first, second, strict=True))
+
+
+@dataclass
+class Shelf:
+    """`entries` and `visits` have the same keys, oldest first."""
+
+    capacity: int = 0
+    entries: dict[str, Entry] = field(default_factory=dict)
+    visits: dict[str, int] = field(default_factory=dict)
+    best: dict[str, Best] = field(default_factory=dict)
+    front: tuple[FrontItem, ...] = ()
+
+    def copy(self) -> "Shelf":
+        return Shelf(self.capacity, {**self.entries}, {**self.visits}, {**self.best}, self.front)
+
+    def improves_front(self, point: Point) -> bool:
+        return not any(covers(item.point, point) for item in self.front)
+
+    def apply(self, change: Change) -> None:
+        match change:
+            case Begin():
+                self._begin(change)
+            case Offer():
+                self._offer(change)
+            case Visit() if change.key in self.entries:
+                self.visits[change.key] += 1
+                if change.measurements:
+                    old = self.entries[change.key]
+                    measurements = change.measurements | old.measurements
+                    self.entries[change.key] = replace(old, measurements=measurements)
+            case FrontItem() if self.improves_front(change.point):
+                kept = (item for item in self.front if not covers(change.point, item.point))
+                self.front = (*kept, change)
+
+    def _begin(self, begin: Begin) -> None:
+        self.capacity = max(self.capacity, begin.capacity)
+        if begin.ranking not in self.best:
+            self.best[begin.ranking] = begin.best
+            for entry, visits in begin.entries:
+                if state_key(entry.state) not in self.entries:
+                    self._admit(entry, visits)
+
+    def _offer(self, offer: Offer) -> None:
+        best = self.best.get(offer.ranking)
+        if best is None or offer.best.cost < best.cost:
+            self.best[offer.ranking], reason = offer.best, "best"
+        elif state_key(offer.best.state) in self.entries:
+            return
+        elif offer.ties and offer.best.cost == best.cost:
+            reason = "tie"
+        elif offer.diverse:
+            reason = "diverse"
+        else:
+            return
+        if offer.entry:
+            self._admit(replace(offer.entry, reason=reason), 1)
+
+    def _admit(self, entry: Entry, visits: int) -> None:
+        key = state_key(entry.state)
+        if old := self.entries.pop(key, None):
+            entry = replace(entry, measurements=old.measurements | entry.measurements)
+        self.entries[key], self.visits[key] = entry, self.visits.pop(key, visits)
+        while len(self.entries) > self.capacity:
+            oldest = next(iter(self.entries))
+            del self.entries[oldest], self.visits[oldest]

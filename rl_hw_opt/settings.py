@@ -1,0 +1,79 @@
+"""The base of every group of settings: typed, frozen, and with errors that name the fix."""
+
+from collections.abc import Mapping
+from typing import Any, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from rl_hw_opt.errors import InputError, did_you_mean
+
+
+class Settings(BaseModel):
+    """Declare fields with a docstring under each; it becomes the setting's description."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], where: str = "") -> Self:
+        """Check a user's values. `where` says where they were written, for the message."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            by_setting: dict[tuple[Any, ...], list[Any]] = {}
+            for fault in error.errors():
+                by_setting.setdefault(fault["loc"][:1], []).append(fault)
+            messages = [_explain(cls, faults) for faults in by_setting.values()]
+            prefix = f"{where}: " if where else ""
+            raise InputError("\n".join(prefix + message for message in messages)) from None
+
+
+def _groups_in(annotation: Any) -> list[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [group for part in get_args(annotation) for group in _groups_in(part)]
+
+
+def _locate(group: type[BaseModel], path: tuple[Any, ...]) -> tuple[str, list[str]]:
+    """A fault's setting as users write it, and the names that are known inside it."""
+    name, known = "", group.model_fields
+    for part in path:
+        if isinstance(part, int):
+            name += f"[{part}]"
+        elif part in known:  # Other parts are pydantic's labels for the members of a union.
+            name += f".{part}"
+            groups = _groups_in(known[part].annotation)
+            known = groups[0].model_fields if groups else {}
+    return name.lstrip("."), list(known)
+
+
+def _explain(group: type[BaseModel], faults: list[Any]) -> str:
+    """One sentence for one setting. A union has a fault for each of its members."""
+    fault = max(faults, key=lambda each: (each["type"] == "extra_forbidden", len(each["loc"])))
+    if fault["type"] == "extra_forbidden":
+        parent, known = _locate(group, fault["loc"][:-1])
+        key = str(fault["loc"][-1])
+        return f"Unknown setting '{key}'{parent and f' in {parent}'}. {did_you_mean(key, known)}"
+    name, _ = _locate(group, fault["loc"])
+    if fault["type"] == "missing":
+        return f"The setting '{name}' is missing."
+    if fault["type"] == "value_error":
+        return f"{name and f'{name}: '}{fault['ctx']['error']}"
+    rules = dict.fromkeys(
+        each["msg"].removeprefix("Input should be ")
+        for each in faults
+        if each["input"] is fault["input"]
+    )
+    shown = repr(fault["input"])[:80]
+    if not fault["msg"].startswith("Input should be "):
+        return f"{name} is {shown}. {fault['msg']}."
+    message = f"{name or 'The value'} is {shown}, but must be {', or '.join(rules)}."
+    if fault["type"] == "literal_error" and isinstance(fault["input"], str):
+        hint = did_you_mean(fault["input"], fault["ctx"]["expected"].split("'")[1::2])
+        return f"{message} {hint}" if hint.endswith("?") else message
+    return message
