@@ -181,7 +181,7 @@ class CellReader:
         """Shares of internal energy, taking every state of the inputs as equally likely."""
         count = len(self.inputs)
         for output, pin in enumerate(self.outputs.values()):
-            causes = defaultdict(list)
+            causes: dict[int, list[Table]] = defaultdict(list)
             for power in pin.all("internal_power"):
                 for cause in self._related(power):
                     causes[cause] += self._energy_tables(power)

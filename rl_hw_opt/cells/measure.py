@@ -81,7 +81,7 @@ def critical_path(problem: Problem, netlist: Netlist) -> list[PathStep]:
     """The nets of the longest path, from its input to its output."""
     nets, gates = time_nets(problem, netlist), _gates(netlist)
     drivers = {
-        net: (gate, output)
+        int(net): (gate, output)
         for (gate, output), net in np.ndenumerate(netlist.outputs)
         if net >= FIRST_INPUT
     }

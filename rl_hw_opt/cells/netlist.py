@@ -31,7 +31,7 @@ class Netlist:
     def __post_init__(self) -> None:
         # One array type, so that each kernel is compiled once.
         for name in ("cells", "inputs", "outputs", "output_nets"):
-            object.__setattr__(self, name, np.require(getattr(self, name), np.int32, "CW"))
+            object.__setattr__(self, name, np.require(getattr(self, name), np.int32, ["C", "W"]))
         object.__setattr__(self, "net_count", int(self.net_count))
 
     def __eq__(self, other: object) -> bool:

@@ -39,7 +39,7 @@ def propagate(
             if net < 0:
                 continue
             # Most gates have few zeros or few ones. Sum the rarer, and invert if need be.
-            truth, ones = cell.truth[output], 0
+            truth, ones = cell.truth[output], np.int64(0)
             for minterm in range(1 << cell.inputs):
                 ones += np.int64(truth >> np.uint64(minterm)) & 1
             common = np.int64(2 * ones > 1 << cell.inputs)

@@ -146,9 +146,9 @@ def latest_cause(
 ) -> tuple[int, int]:
     """The input net and edge that set the arrival of one output edge."""
     first_arc = tables.cells[gates.cells[gate]].first_arc
-    latest, found = -np.inf, (0, 0)
+    latest, found, found_edge = -np.inf, 0, 0
     for arc in range(first_arc[2 * output + edge], first_arc[2 * output + edge + 1]):
         source, cause, delay, _ = through(tables, gates, nets, gate, output, edge, arc)
         if nets[source].arrival[cause] + delay > latest:
-            latest, found = nets[source].arrival[cause] + delay, (np.int64(source), np.int64(cause))
-    return found
+            latest, found, found_edge = nets[source].arrival[cause] + delay, source, cause
+    return found, found_edge

@@ -49,7 +49,7 @@ class Units:
         for i in reversed(range(len(axes))):
             # A sibling output's load is not known here, so take the lightest.
             if len(axes[i]) == 1 or variables[i].startswith(("related_out", "equal_or_opp")):
-                values = values.take(0, axis=i)
+                values = np.asarray(values.take(0, axis=i))
                 del axes[i], variables[i]
         return self._orient(variables, axes, values)
 

@@ -23,7 +23,7 @@ def wire_table(model: WireLoad | None, capacitance_per_sink: float | None) -> Fl
     elif model:
         length = model.length(fanouts)
         # A worst-case tree has all its load at the far end; a balanced one has a branch per sink.
-        shares = {"best_case_tree": 0, "worst_case_tree": fanouts}
+        shares = {"best_case_tree": 0 * fanouts, "worst_case_tree": fanouts}
         share = shares.get(model.tree, 1 / np.maximum(fanouts, 1))
         wires[:, 0] = length * model.capacitance
         wires[:, 1] = length * model.resistance * share * _NS_PER_KOHM_FF * _ELMORE_SHARE
