@@ -32,6 +32,7 @@ class Library:
     passed_over: frozenset[str] = field(compare=False, repr=False)
     wire_load: WireLoad | None = field(compare=False, repr=False)
     voltage: float = field(compare=False, repr=False)
+    slew_thresholds: tuple[float, float] = field(compare=False, repr=False)
     time_unit: float = field(compare=False, repr=False)  # of the first file, in ns
     capacitance_unit: float = field(compare=False, repr=False)  # in fF
     compressed_files: tuple[bytes, ...] = field(compare=False, repr=False)
@@ -98,6 +99,7 @@ def _load(files: tuple[tuple[Path | None, int], ...]) -> Library:
         passed_over=frozenset(r.group.name for r in readers) - {cell.name for cell in cells},
         wire_load=next((model for each in units if (model := each.wire_load())), None),
         voltage=units[0].supply(),
+        slew_thresholds=units[0].slew_thresholds(),
         time_unit=units[0].time,
         capacitance_unit=units[0].capacitance,
         compressed_files=tuple(zlib.compress(text, 1) for text in texts),

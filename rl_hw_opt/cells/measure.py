@@ -7,7 +7,7 @@ import numpy as np
 from rl_hw_opt.cells import timer
 from rl_hw_opt.cells.cell import Floats
 from rl_hw_opt.cells.netlist import FIRST_INPUT, Netlist
-from rl_hw_opt.cells.power import Power, estimate_power
+from rl_hw_opt.cells.power import Power, activity, estimate_power
 from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.cells.tables import Tables
 from rl_hw_opt.cells.timer import Gates
@@ -47,12 +47,16 @@ def measure(problem: Problem, netlist: Netlist) -> Measures:
         problem.tables, _gates(netlist), nets, problem.driver, len(problem.arrivals),
         problem.max_fanout,
     )  # fmt: skip
-    delay = max(float(_end_arrivals(problem, netlist, nets).max()), 0.0)
-    return Measures(round(area, 6), delay, sum(estimate_power(problem, netlist, nets)), violation)
+    delay = max(float(_end_arrivals(netlist, nets).max()), 0.0)
+    power = estimate_power(problem, netlist, nets, activity(problem, netlist))
+    return Measures(round(area, 6), delay, sum(power), violation)
 
 
-def power_parts(problem: Problem, netlist: Netlist) -> Power:
-    return estimate_power(problem, netlist, time_nets(problem, netlist))
+def power_parts(problem: Problem, netlist: Netlist, toggle_rate: float | None = None) -> Power:
+    """Power by its causes, from simulated activity or from one `toggle_rate` for every net."""
+    uniform = None if toggle_rate is None else np.full(netlist.net_count, float(toggle_rate))
+    rates = activity(problem, netlist) if uniform is None else uniform
+    return estimate_power(problem, netlist, time_nets(problem, netlist), rates)
 
 
 def time_nets(problem: Problem, netlist: Netlist) -> np.ndarray:
@@ -69,9 +73,9 @@ def net_times(problem: Problem, netlist: Netlist, target: float | None = None) -
     """Arrival, and slack against `target`, which by default is the netlist's own delay."""
     nets = time_nets(problem, netlist)
     if target is None:
-        target = max(float(_end_arrivals(problem, netlist, nets).max()), 0.0)
+        target = max(float(_end_arrivals(netlist, nets).max()), 0.0)
     required = np.full((netlist.net_count, 2), np.inf)
-    np.minimum.at(required, netlist.output_nets, target - _port_delays(problem, netlist, nets))
+    np.minimum.at(required, netlist.output_nets, target - _port_delays(netlist, nets))
     timer.propagate_required(problem.tables, _gates(netlist), nets, required)
     arrival = nets["arrival"]
     return NetTimes(np.maximum(arrival.max(axis=1), 0), (required - arrival).min(axis=1))
@@ -85,7 +89,7 @@ def critical_path(problem: Problem, netlist: Netlist) -> list[PathStep]:
         for (gate, output), net in np.ndenumerate(netlist.outputs)
         if net >= FIRST_INPUT
     }
-    bit, edge = divmod(int(_end_arrivals(problem, netlist, nets).argmax()), 2)
+    bit, edge = divmod(int(_end_arrivals(netlist, nets).argmax()), 2)
     net, path = int(netlist.output_nets[bit]), []
     while nets[net]["arrival"][edge] > -np.inf:
         gate, output = drivers.get(net, (-1, 0))
@@ -103,13 +107,14 @@ def _gates(netlist: Netlist) -> Gates:
     return Gates(netlist.cells, netlist.inputs, netlist.outputs)
 
 
-def _port_delays(problem: Problem, netlist: Netlist, nets: np.ndarray) -> Floats:
+def _port_delays(netlist: Netlist, nets: np.ndarray) -> Floats:
+    """As in OpenSTA, a port's load is not behind the wire's resistance."""
     ends = netlist.output_nets
-    return (nets["resistance"][ends] * (nets["branch_cap"][ends] + problem.loads))[:, None]
+    return (nets["resistance"][ends] * nets["branch_cap"][ends])[:, None]
 
 
-def _end_arrivals(problem: Problem, netlist: Netlist, nets: np.ndarray) -> Floats:
-    return nets["arrival"][netlist.output_nets] + _port_delays(problem, netlist, nets)
+def _end_arrivals(netlist: Netlist, nets: np.ndarray) -> Floats:
+    return nets["arrival"][netlist.output_nets] + _port_delays(netlist, nets)
 
 
 @kernel

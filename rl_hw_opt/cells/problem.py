@@ -12,7 +12,7 @@ from rl_hw_opt.cells.cell import Cell, Floats
 from rl_hw_opt.cells.conditions import ByPin, Conditions
 from rl_hw_opt.cells.library import Library, load_library
 from rl_hw_opt.cells.tables import make_tables
-from rl_hw_opt.cells.wires import wire_table
+from rl_hw_opt.cells.wires import resistive_wire, wire_table
 from rl_hw_opt.circuits.function import Function
 from rl_hw_opt.errors import InputError, did_you_mean
 
@@ -43,8 +43,8 @@ class Problem:
         output = {OUTPUT_PORT: range(function.width)}
         self.loads = _by_bit("loads", conditions.loads, output, conditions.output_load)
         self.max_fanout = conditions.max_fanout or 0
-        self.tables = make_tables(library)
         self.wires = wire_table(library.wire_load, conditions.wire_capacitance)
+        self.tables = make_tables(library, resistive_wire(self.wires, library.slew_thresholds))
         if library.wire_load is None and conditions.wire_capacitance is None:
             _warn_of_ideal_wires(library.name)
         self.key = self._content_hash()

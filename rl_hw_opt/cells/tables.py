@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from rl_hw_opt.cells.cell import MAX_INPUTS, MAX_OUTPUTS, Arc, Cell, Floats
 from rl_hw_opt.cells.library import Library
+from rl_hw_opt.cells.waveform import ResistiveWire, driven_slews
 from rl_hw_opt.jit import inline
 
 _MAX_GRID_POINTS = 48
@@ -62,8 +63,8 @@ def interval(axes: Floats, start: int, x: float) -> int:
 
 
 @lru_cache(maxsize=4)
-def make_tables(library: Library) -> Tables:
-    builder = _Builder()
+def make_tables(library: Library, wire: ResistiveWire | None = None) -> Tables:
+    builder = _Builder(wire)
     cells = np.zeros(len(library.cells), CELL)
     for record, cell in zip(cells, library.cells, strict=True):
         _describe(record, cell)
@@ -101,7 +102,8 @@ def _add_energy(record: Any, cell: Cell) -> None:
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, wire: ResistiveWire | None) -> None:
+        self.wire = wire
         self.arcs: list[tuple[int, int, int]] = []
         self.axes: list[float] = []
         self.patches: list[Floats] = []
@@ -128,7 +130,10 @@ class _Builder:
         """Arcs that differ only in their condition become one: the worst at each point."""
         grids = defaultdict(list)
         for arc in arcs:
-            grids[arc.pin, arc.edge].append([t.grid(slews, loads) for t in (arc.delay, arc.slew)])
+            delay, slew = arc.delay.grid(slews, loads), arc.slew.grid(slews, loads)
+            if self.wire:
+                slew = driven_slews(delay, slew, loads, self.wire)
+            grids[arc.pin, arc.edge].append([delay, slew])
         for (pin, edge), conditional in sorted(grids.items()):
             self.arcs.append((pin, edge, self.patch_count))
             self.patches.append(_patches(np.max(conditional, axis=0), slews, loads))

@@ -74,6 +74,14 @@ class Units:
         nominal = self.library.number("nom_voltage", 1 / self.voltage)
         return self._operating_conditions().number("voltage", nominal) * self.voltage
 
+    def slew_thresholds(self) -> tuple[float, float]:
+        """The shares of the supply between which the tables' slews run."""
+        low = self.library.number("slew_lower_threshold_pct_rise", 20) / 100
+        high = self.library.number("slew_upper_threshold_pct_rise", 80) / 100
+        if not 0 < low < 0.5 < high < 1:
+            raise self.library.error("the slew thresholds must lie on either side of 50%")
+        return low, high
+
     def wire_load(self) -> WireLoad | None:
         """The library's default wire-load model."""
         model = self._templates.get(("wire_load", self.library.text("default_wire_load")))

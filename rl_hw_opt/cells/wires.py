@@ -3,12 +3,13 @@
 import numpy as np
 
 from rl_hw_opt.cells.cell import Floats, WireLoad
+from rl_hw_opt.cells.waveform import ResistiveWire
 
 MAX_MODELLED_FANOUT = 1023
 _NS_PER_KOHM_FF = 1e-3
 # A wire's resistance delays its sink, but also shields the driver from part of the load.
-# This share of the Elmore delay is what remains, by OpenSTA's effective-capacitance method.
-_ELMORE_SHARE = 0.5
+# This share of the Elmore delay remains. It was fitted to OpenSTA, on multipliers mapped by Yosys.
+_ELMORE_SHARE = 0.8
 
 
 def wire_table(model: WireLoad | None, capacitance_per_sink: float | None) -> Floats:
@@ -29,3 +30,9 @@ def wire_table(model: WireLoad | None, capacitance_per_sink: float | None) -> Fl
         wires[:, 1] = length * model.resistance * share * _NS_PER_KOHM_FF * _ELMORE_SHARE
     wires[0] = 0
     return wires
+
+
+def resistive_wire(wires: Floats, slew_thresholds: tuple[float, float]) -> ResistiveWire | None:
+    """A typical net of a wire table: two branches side by side. None if they are ideal."""
+    resistance = float(wires[2, 1]) / _ELMORE_SHARE / 2
+    return ResistiveWire(resistance, *slew_thresholds) if resistance else None

@@ -59,10 +59,10 @@ def opensta_delay(problem: Problem, verilog: str, module: str = "top") -> float:
     return period - opensta_slack(problem, verilog, write_sdc(problem, period), module)
 
 
-def opensta_power(problem: Problem, verilog: str, module: str = "top") -> Power:
-    """OpenSTA's own estimate, when each input toggles on half of the cycles."""
+def opensta_power(problem: Problem, verilog: str, toggle_rate: float, module: str = "top") -> Power:
+    """OpenSTA's estimate when every net toggles `toggle_rate` times in a cycle."""
     sdc = write_sdc(problem, 1e3 / problem.conditions.frequency)
-    activity = "set_power_activity -input -activity 0.5 -duty 0.5"
+    activity = f"set_power_activity -global -activity {toggle_rate} -duty 0.5"
     output = run_opensta(problem, verilog, module, [sdc, activity, "report_power -digits 6"])
     internal, switching, leakage = (watts * 1e6 for watts in _numbers(output, "Total ")[:3])
     return Power(leakage, internal, switching)
