@@ -1,6 +1,6 @@
 """What hardware and compiler environments have in common."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -45,7 +45,7 @@ class BaseEnv(gymnasium.Env):
         self.pool = self.runner.pool
         self.prepared = settings.prepare() if self.runner.prepared is None else self.runner.prepared
         self.start_scorer: Scorer | None = None
-        self.counters: Counter[str] = Counter()
+        self.counters: defaultdict[str, float] = defaultdict(int)
         self._scratch: Scratch | None = None
 
     @property
@@ -77,7 +77,7 @@ class BaseEnv(gymnasium.Env):
 
     def take_counters(self) -> dict[str, float]:
         """What was counted since the last call, such as `evaluations` and `failures`."""
-        counted, self.counters = self.counters, Counter()
+        counted, self.counters = self.counters, defaultdict(int)
         return dict(counted)
 
     def close(self) -> None:

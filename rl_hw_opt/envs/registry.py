@@ -22,11 +22,11 @@ class Listing(NamedTuple):
 
 
 ENVIRONMENTS = {
-    "VectorAdder-v0": Listing("circuits.settings:VectorAdderSettings", "circuits.tree:TreeEnv"),
-    "Multiplier-v0": Listing("circuits.settings:MultiplierSettings", "circuits.tree:TreeEnv"),
-    "MultiplyAdd-v0": Listing("circuits.settings:MultiplyAddSettings", "circuits.tree:TreeEnv"),
-    "DotProduct-v0": Listing("circuits.settings:DotProductSettings", "circuits.tree:TreeEnv"),
-    "PrefixAdder-v0": Listing("circuits.settings:PrefixAdderSettings", "circuits.prefix:PrefixEnv"),
+    "VectorAdder-v0": Listing("circuits.settings:VectorAdderSettings", "circuits.env:CircuitEnv"),
+    "Multiplier-v0": Listing("circuits.settings:MultiplierSettings", "circuits.env:CircuitEnv"),
+    "MultiplyAdd-v0": Listing("circuits.settings:MultiplyAddSettings", "circuits.env:CircuitEnv"),
+    "DotProduct-v0": Listing("circuits.settings:DotProductSettings", "circuits.env:CircuitEnv"),
+    "PrefixAdder-v0": Listing("circuits.settings:PrefixAdderSettings", "circuits.env:CircuitEnv"),
 }
 _WRAPPERS = ("AllowedActions", "StepLimit", "Patience")  # Innermost first.
 

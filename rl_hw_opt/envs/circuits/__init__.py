@@ -1,0 +1,1 @@
+"""Environments whose agent edits an arithmetic circuit."""
