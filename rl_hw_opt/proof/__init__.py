@@ -1,0 +1,1 @@
+"""Proof that a netlist computes its function, for every input."""

@@ -1,0 +1,35 @@
+"""The check that stands between a netlist and its user."""
+
+from typing import Literal
+
+from rl_hw_opt.cells.netlist import Netlist
+from rl_hw_opt.cells.outline import Outline
+from rl_hw_opt.cells.problem import OUTPUT_PORT, Problem
+from rl_hw_opt.cells.simulate import find_mismatch
+from rl_hw_opt.proof.arithmetic import prove
+from rl_hw_opt.proof.logic import NotProven
+
+Evidence = Literal["proof", "simulation"]
+VECTORS = 4096
+
+
+def check(problem: Problem, netlist: Netlist, outline: Outline | None) -> Evidence:
+    """Prove a netlist, or only simulate one that has no outline. Raises `NotProven`."""
+    if outline is None:
+        if fault := _failing_input(problem, netlist):
+            raise NotProven(fault)
+        return "proof" if 1 << problem.function.input_count <= VECTORS else "simulation"
+    try:
+        prove(problem.function, netlist, problem.library, outline)
+    except NotProven as error:
+        fault = _failing_input(problem, netlist) or "simulation finds no failing input"
+        raise NotProven(f"{error}; {fault}") from None
+    return "proof"
+
+
+def _failing_input(problem: Problem, netlist: Netlist) -> str | None:
+    if (wrong := find_mismatch(problem, netlist, VECTORS)) is None:
+        return None
+    operands = zip(problem.function.operands, wrong.operands, strict=True)
+    inputs = ", ".join(f"{operand.name} = {word:#x}" for operand, word in operands)
+    return f"for {inputs}, {OUTPUT_PORT} is {wrong.actual:#x} and should be {wrong.expected:#x}"
