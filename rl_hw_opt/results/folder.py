@@ -1,0 +1,245 @@
+"""A front on disk: `front.json`, and under `designs/` each netlist with its outline and state."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rl_hw_opt.cells.conditions import Conditions
+from rl_hw_opt.cells.library import load_library
+from rl_hw_opt.cells.measure import Measures
+from rl_hw_opt.cells.netlist import Netlist
+from rl_hw_opt.cells.outline import Outline
+from rl_hw_opt.cells.problem import Problem
+from rl_hw_opt.cells.verilog import write_verilog
+from rl_hw_opt.cells.verilog_reader import read_verilog
+from rl_hw_opt.circuits.function import Function, Operand
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.files import write_atomically
+from rl_hw_opt.proof.check import Evidence, check
+from rl_hw_opt.proof.logic import NotProven
+from rl_hw_opt.results.front import Entry
+
+FORMAT = 1
+FRONT_FILE = "front.json"
+DESIGNS = "designs"
+
+
+class _Checked(NamedTuple):
+    stem: str
+    evidence: Evidence
+
+
+class FrontWriter:
+    """Keeps one folder up to date. Only netlists that pass their check are listed.
+
+    Files are named by their content and written before `front.json`, so that a kill at any moment
+    leaves a whole front. `library_sources` lets `verify` and `report` find the library again.
+    """
+
+    def __init__(
+        self, folder: Path, problem: Problem, library_sources: Sequence[str | Path] = ()
+    ) -> None:
+        self.folder, self.problem = Path(folder), problem
+        self._sources = [_portable(source) for source in library_sources]
+        self._checked: dict[Netlist, _Checked | None] = {}
+        self._on_disk: set[Path] = set()
+        with suppress(InputError):
+            earlier = (each.netlist for each in StoredFront(self.folder).designs)
+            self._on_disk = {path for path in earlier if path.parent == self.folder / DESIGNS}
+
+    def write(self, entries: Iterable[Entry], final: bool = False, **notes: Any) -> list[Entry]:
+        """Replace the front on disk, and return the entries that it lists, fastest first.
+
+        The `final` write names the netlists 0.v, 1.v, ... `notes` join the fields of front.json.
+        """
+        ordered = sorted(entries, key=lambda entry: (entry.measures.delay, entry.measures.area))
+        known = self._checked
+        self._checked = {
+            e.netlist: known[e.netlist] if e.netlist in known else self._store(e) for e in ordered
+        }
+        listed = [(e, checked) for e in ordered if (checked := self._checked[e.netlist])]
+        self._publish(listed, notes)
+        if final:
+            self._publish([(e, self._copy(c, str(i))) for i, (e, c) in enumerate(listed)], notes)
+            self._checked = {}
+        return [entry for entry, _ in listed]
+
+    def _path(self, stem: str, suffix: str = ".v") -> Path:
+        return self.folder / DESIGNS / f"{stem}{suffix}"
+
+    def _store(self, entry: Entry) -> _Checked | None:
+        verilog = write_verilog(self.problem, entry.netlist)
+        stem = hashlib.sha256(verilog.encode()).hexdigest()[:12]
+        design = entry.design
+        try:
+            as_written = read_verilog(self.problem, verilog, f"{stem}.v")
+            evidence = check(self.problem, as_written, design.outline if design else None)
+        except (NotProven, InputError) as error:
+            logging.getLogger(__name__).error("A netlist is left out of the front: %s.", error)
+            return None
+        details = {
+            "format": FORMAT,
+            "outline": design and design.outline.to_json(),
+            "design": design and design.to_json(),
+        }
+        write_atomically(self._path(stem), verilog)
+        write_atomically(self._path(stem, ".json"), json.dumps(details, separators=(",", ":")))
+        self._on_disk.add(self._path(stem))
+        return _Checked(stem, evidence)
+
+    def _copy(self, checked: _Checked, stem: str) -> _Checked:
+        for suffix in (".v", ".json"):
+            write_atomically(
+                self._path(stem, suffix), self._path(checked.stem, suffix).read_bytes()
+            )
+        return checked._replace(stem=stem)
+
+    def _publish(self, listed: list[tuple[Entry, _Checked]], notes: dict[str, Any]) -> None:
+        library = self.problem.library
+        front = {
+            "format": FORMAT,
+            "version": version("rl-hw-opt"),
+            "problem": self.problem.key,
+            "function": asdict(self.problem.function),
+            "library": {"name": library.name, "digest": library.digest, "sources": self._sources},
+            "conditions": self.problem.conditions.to_json(),
+            **notes,
+            "designs": [_record(entry, checked) for entry, checked in listed],
+        }
+        write_atomically(self.folder / FRONT_FILE, json.dumps(front, indent=1) + "\n")
+        wanted = {self._path(checked.stem) for _, checked in listed}
+        for stale in self._on_disk - wanted:
+            stale.unlink(missing_ok=True)
+            stale.with_suffix(".json").unlink(missing_ok=True)
+        self._on_disk = wanted
+
+
+def _portable(source: str | Path) -> str:
+    path = Path(source).expanduser()
+    return str(path.resolve() if path.is_file() else source)
+
+
+def _record(entry: Entry, checked: _Checked) -> dict[str, Any]:
+    return {
+        **{name: float(value) for name, value in entry.measures._asdict().items()},
+        "netlist": f"{DESIGNS}/{checked.stem}.v",
+        "cells": len(entry.netlist.cells),
+        "booth": bool(entry.design and entry.design.booth),
+        "checked_by": checked.evidence,
+        "trial": entry.trial,
+    }
+
+
+@dataclass(frozen=True)
+class StoredDesign:
+    """One line of a `front.json`."""
+
+    measures: Measures
+    netlist: Path
+    booth: bool
+    checked_by: str
+    trial: str | None
+
+    def read(self, problem: Problem) -> Netlist:
+        try:
+            text = self.netlist.read_text(encoding="utf-8-sig", errors="replace")
+        except OSError as error:
+            raise InputError(f"Cannot read {self.netlist}: {error.strerror}.") from None
+        return read_verilog(problem, text, str(self.netlist))
+
+    def outline(self) -> Outline | None:
+        with _reading(self.netlist.with_suffix(".json")) as details:
+            return Outline.from_json(details["outline"]) if details["outline"] else None
+
+    def entry(self, problem: Problem) -> Entry:
+        from rl_hw_opt.search.design import Design
+
+        with _reading(self.netlist.with_suffix(".json")) as details:
+            if details["design"]:
+                return Entry.of(Design.from_json(problem, details["design"]), self.trial)
+        return Entry(self.measures, self.read(problem), None, self.trial)
+
+
+class StoredFront:
+    """A `front.json`, given itself or a folder that holds exactly one."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = _find_front(Path(path))
+        with _reading(self.path) as stored:
+            self.fields: dict[str, Any] = stored
+            self.key = str(stored["problem"])
+            self.function = _function(stored["function"])
+            self.conditions = Conditions(**stored["conditions"])
+            self.library_name = str(stored["library"]["name"])
+            self.library_digest = str(stored["library"]["digest"])
+            self.library_sources = [str(source) for source in stored["library"]["sources"]]
+            self.designs = [self._design(record) for record in stored["designs"]]
+
+    def _design(self, record: dict[str, Any]) -> StoredDesign:
+        measures = Measures(*(float(record[name]) for name in Measures._fields))
+        netlist = self.path.parent / record["netlist"]
+        return StoredDesign(
+            measures, netlist, record["booth"], record["checked_by"], record["trial"]
+        )
+
+    def problem(self, library_sources: Sequence[str | Path] = ()) -> Problem:
+        """The front's problem. The library is found where it was, unless `library_sources` say."""
+        advice = (
+            f"{self.path} was made for the library {self.library_name}: give it with --library."
+        )
+        try:
+            library = load_library(library_sources or self.library_sources)
+        except InputError as error:
+            raise InputError(f"{error}\n{advice}") from None
+        if library.digest != self.library_digest:
+            raise InputError(f"The library {library.name} has other contents. {advice}")
+        return Problem(self.function, library, self.conditions)
+
+    def entries(self, problem: Problem) -> list[Entry]:
+        """The stored designs, for the same problem."""
+        if problem.key != self.key:
+            raise InputError(
+                f"{self.path} is for another function, library or conditions: "
+                f"{self.function.name} on {self.library_name}, {self.conditions.to_json()}."
+            )
+        return [design.entry(problem) for design in self.designs]
+
+
+def _find_front(path: Path) -> Path:
+    if not path.is_dir():
+        return path
+    if (path / FRONT_FILE).exists():
+        return path / FRONT_FILE
+    found = sorted(path.glob(f"*/{FRONT_FILE}")) + sorted(path.glob(f"*/*/{FRONT_FILE}"))
+    if len(found) != 1:
+        choices = f" Give one of: {', '.join(map(str, found[:10]))}." if found else ""
+        raise InputError(f"{path} holds {len(found) or 'no'} {FRONT_FILE} files.{choices}")
+    return found[0]
+
+
+def _function(stored: dict[str, Any]) -> Function:
+    operands = (Operand(str(x["name"]), int(x["width"]), x["signed"]) for x in stored["operands"])
+    terms = (tuple(map(int, term)) for term in stored["terms"])
+    return Function(str(stored["kind"]), tuple(operands), tuple(terms), int(stored["width"]))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[dict[str, Any]]:
+    """The contents of one of our files. Whatever is amiss with them is reported by file."""
+    try:
+        stored = json.loads(path.read_text(encoding="utf-8-sig"))
+        if stored["format"] != FORMAT:
+            raise InputError(f"Its format is {stored['format']}, and this version reads {FORMAT}.")
+        yield stored
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or not written by rl-hw-opt ({error!r}).") from None
