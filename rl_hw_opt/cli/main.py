@@ -22,7 +22,15 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
+    "design": Command("rl_hw_opt.cli.design:design", "Search for proven netlists of a block."),
+    "verify": Command("rl_hw_opt.cli.fronts:verify", "Prove a front's netlists again."),
+    "report": Command("rl_hw_opt.cli.fronts:report", "Write a front's report."),
     "train": Command("rl_hw_opt.cli.train:train", "Train an agent, or a sweep of agents."),
+    "shrink": Command("rl_hw_opt.cli.shrink:shrink", "Search for smaller code for C and C++."),
+    "replay": Command("rl_hw_opt.cli.replay:replay", "Build with what shrink found.", raw=True),
+    "install-compiler-gym": Command(
+        "rl_hw_opt.cli.compiler_gym:install_compiler_gym", "Install CompilerGym's service."
+    ),
 }
 RLLIB_COMMANDS = ("train", "evaluate")
 

@@ -43,9 +43,13 @@ class FrontWriter:
     """
 
     def __init__(
-        self, folder: Path, problem: Problem, library_sources: Sequence[str | Path] = ()
+        self,
+        folder: Path,
+        problem: Problem,
+        library_sources: Sequence[str | Path] = (),
+        module: str = "top",
     ) -> None:
-        self.folder, self.problem = Path(folder), problem
+        self.folder, self.problem, self._module = Path(folder), problem, module
         self._sources = [_portable(source) for source in library_sources]
         self._checked: dict[Netlist, _Checked | None] = {}
         self._on_disk: set[Path] = set()
@@ -74,7 +78,7 @@ class FrontWriter:
         return self.folder / DESIGNS / f"{stem}{suffix}"
 
     def _store(self, entry: Entry) -> _Checked | None:
-        verilog = write_verilog(self.problem, entry.netlist)
+        verilog = write_verilog(self.problem, entry.netlist, self._module)
         stem = hashlib.sha256(verilog.encode()).hexdigest()[:12]
         design = entry.design
         try:

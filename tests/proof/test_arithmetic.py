@@ -14,7 +14,7 @@ from rl_hw_opt.circuits.function import adder, dot_product, multiplier, multiply
 from rl_hw_opt.circuits.heap import make_heap
 from rl_hw_opt.proof.arithmetic import prove
 from rl_hw_opt.proof.check import check
-from rl_hw_opt.proof.logic import NotProven
+from rl_hw_opt.proof.logic import Logic, NotProven
 
 LIBRARY = load_library()
 KINDS = {(len(cell.inputs), cell.truth): index for index, cell in enumerate(LIBRARY.cells)}
@@ -195,9 +195,10 @@ def test_an_outline_cannot_vouch_for_another_function():
 def test_a_damaged_outline_only_fails_the_proof():
     circuit, rng = Circuit(multiplier(5)), random.Random(2)
     netlist, outline = circuit.netlist(), circuit.outline()
+    logic = Logic(netlist, LIBRARY, circuit.function.input_count)
     for i, (column, inputs, total, carry) in enumerate(outline.adders):
-        if column < 4:
-            continue  # so few inputs reach these adders that the proof needs no word of them
+        if len(logic.cone([logic.resolve(total)], ())[1]) <= 6:
+            continue  # the proof needs no word of an adder that so few inputs reach
         stray = rng.choice((-5, 10**9, total ^ 1))
         for lies in (
             [],

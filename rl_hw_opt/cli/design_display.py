@@ -1,0 +1,81 @@
+"""What `rl-hw-opt design` shows while it searches, and when it ends."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Self
+
+from rich import box
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from rl_hw_opt.cells.measure import Measures
+from rl_hw_opt.results.folder import StoredFront
+from rl_hw_opt.results.report import area_saving
+from rl_hw_opt.results.verdict import Verdict
+
+
+class SearchDisplay:
+    """A live bar on a terminal. Elsewhere, a line for each tenth of the search."""
+
+    def __init__(self, seconds: float | None) -> None:
+        self._seconds, self._began = seconds, time.monotonic()
+        self._front, self._done, self._tenth = "", 0.0, -1
+        self._console = Console(stderr=True, soft_wrap=True)
+        self._live = Live(console=self._console, transient=True, get_renderable=self._view)
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def update(self, front: Sequence[Measures], done: float) -> None:
+        fastest, smallest = min(front, key=lambda each: each.delay), min(front)
+        self._done = done
+        self._front = f"{len(front)} designs; fastest {fastest.delay:.4f} ns, smallest area {smallest.area:.1f}"
+        if not self._console.is_terminal and int(10 * done) > self._tenth:
+            self._tenth = int(10 * done)
+            self._console.print(self._line())
+
+    def _share(self) -> float:
+        elapsed = time.monotonic() - self._began
+        return min(elapsed / self._seconds, 1.0) if self._seconds else self._done
+
+    def _line(self) -> Text:
+        return Text(f"{self._share():4.0%} {time.monotonic() - self._began:4.0f} s  {self._front}")
+
+    def _view(self) -> Group:
+        return Group(self._line(), ProgressBar(1.0, self._share(), width=72))
+
+
+def print_front(
+    console: Console, stored: StoredFront, verdict: Verdict, yosys: Sequence[Measures], report: Path
+) -> None:
+    table = Table(box=box.SIMPLE_HEAD)
+    for heading in ("Design", "Delay (ns)", "Area", "Power (uW)"):
+        table.add_column(heading, justify="right")
+    table.add_column("Notes")
+    for index, design in enumerate(stored.designs):
+        area, delay, power, violation = design.measures
+        chosen = index == verdict.chosen
+        notes = {"Booth": design.booth, "past a limit": violation, "chosen": chosen}
+        cells = f"{index}", f"{delay:.4f}", f"{area:.1f}", f"{power:.1f}"
+        text = ", ".join(note for note, applies in notes.items() if applies)
+        table.add_row(*cells, text, style="bold" if chosen else None)
+    console.print(table)
+    console.print(verdict.verdict, style=None if verdict.met else "bold red")
+    ours = [design.measures for design in stored.designs]
+    if ratios := [1 - s for theirs in yosys if (s := area_saving(ours, theirs)) is not None]:
+        console.print(
+            f"{len(ratios)} of Yosys's {len(yosys)} results are matched in delay, "
+            f"with {geometric_mean(ratios):.0%} of their area on average."
+        )
+    console.print(f"Netlists, each proven for every input: {stored.designs[0].netlist.parent}")
+    console.print(f"Report: {report}")

@@ -1,0 +1,210 @@
+"""One run of `rl-hw-opt design`: search, proof and report, within one time budget."""
+
+import json
+import time
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from rich.console import Console
+
+from rl_hw_opt.cells.conditions import Conditions
+from rl_hw_opt.cells.library import GENERIC, load_library
+from rl_hw_opt.cells.measure import critical_path, net_times
+from rl_hw_opt.cells.problem import Problem
+from rl_hw_opt.cells.simulate import find_mismatch
+from rl_hw_opt.cells.verilog import identifier
+from rl_hw_opt.circuits.function import Function, multiplier
+from rl_hw_opt.circuits.heap import make_heap
+from rl_hw_opt.circuits.tree import dadda
+from rl_hw_opt.cli.design_display import SearchDisplay, print_front
+from rl_hw_opt.eda.baseline import Baseline
+from rl_hw_opt.errors import InputError, RunError
+from rl_hw_opt.files import write_atomically
+from rl_hw_opt.jit import kernel_cache
+from rl_hw_opt.results.folder import FrontWriter, StoredFront
+from rl_hw_opt.results.front import Entry
+from rl_hw_opt.results.report import render_report
+from rl_hw_opt.results.verdict import judge
+from rl_hw_opt.search.design import Design
+from rl_hw_opt.search.explore import Goal, explore
+from rl_hw_opt.search.mapper import Mapper
+from rl_hw_opt.search.spread import FRONT_SIZE
+
+__all__ = ["Goal", "Job", "run"]
+
+_PLOT_SECONDS = 1.0
+_CLOSING_MARGIN = 1.5  # drawing a design, and a busy machine, beside the time to prove it
+_SAVING_SHARE = 0.01  # of the search's time, for keeping the front on disk
+
+
+@dataclass(frozen=True)
+class Job:
+    function: Function
+    library: list[str]
+    conditions: Conditions
+    goal: Goal
+    booth: bool | None
+    out: Path
+    module: str
+    seconds: float | None
+    moves: int | None
+    seed: int
+    starts: list[Path]
+    workers: int | None
+    ray_address: str | None
+    baseline_seconds: float
+
+
+class _Keeper:
+    """Holds the best designs so far, and proves and saves them as often as is cheap."""
+
+    def __init__(self, writer: FrontWriter, designs: list[Design]) -> None:
+        self.writer, self.designs = writer, designs
+        started = time.monotonic()
+        writer.write(map(Entry.of, designs))
+        self._saved = time.monotonic()
+        self.seconds_for_front = (self._saved - started) / len(designs) * FRONT_SIZE
+
+    def update(self, designs: list[Design]) -> None:
+        self.designs = designs
+        if (time.monotonic() - self._saved) * _SAVING_SHARE > self.seconds_for_front:
+            self.writer.write(map(Entry.of, designs))
+            self._saved = time.monotonic()
+
+
+def run(job: Job, began: float) -> None:
+    """`began` is when the command started, on the monotonic clock."""
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    identifier(job.module)
+    problem = Problem(job.function, load_library(job.library), job.conditions)
+    if job.module in problem.library.index:
+        raise InputError(f"--module is {job.module}, which is the name of a cell.")
+    console.print(f"Designing {job.function.name} on {problem.library.name}.")
+    if job.library in ([], [GENERIC]):
+        console.print("This built-in library is no real process. Give your own with --library.")
+    began += _compile_once(console)
+    starts = [design for path in job.starts for design in _stored_designs(path, problem)]
+    writer = FrontWriter(job.out, problem, job.library, job.module)
+    interrupted = False
+    with Baseline(problem, job.baseline_seconds) as baseline:
+        keeper = _Keeper(writer, _first_designs(job, problem, starts))
+        try:
+            _search(job, problem, starts, keeper, began, console)
+        except KeyboardInterrupt:
+            interrupted = True
+            console.print("Interrupted. Proving and saving the best designs so far.")
+        entries = writer.write(map(Entry.of, keeper.designs))
+        if job.moves and not interrupted:
+            baseline.wait()
+    if not entries:
+        raise RunError("No design could be proven. Please report this, with the command line.")
+    verdict = judge([entry.measures for entry in entries], job.goal.target_delay, job.goal.max_area)
+    search = {"seed": job.seed, "seconds": job.seconds, "moves": job.moves}
+    writer.write(entries, final=True, goal=asdict(job.goal) | verdict._asdict(), search=search)
+    stored = StoredFront(job.out)
+    report = render_report(stored, baseline, dict(enumerate(entries)))
+    print_front(console, stored, verdict, list(baseline.measures.values()), report)
+    if interrupted:
+        raise KeyboardInterrupt
+
+
+def _search(
+    job: Job,
+    problem: Problem,
+    starts: list[Design],
+    keeper: _Keeper,
+    began: float,
+    console: Console,
+) -> None:
+    with _executor(job, problem) as (executor, workers):
+        seconds = None
+        if job.seconds:
+            closing = _PLOT_SECONDS + _CLOSING_MARGIN * keeper.seconds_for_front
+            seconds = max(began + job.seconds - closing - time.monotonic(), 0.0)
+            if not seconds:
+                console.print(f"Warning: {job.seconds:g} s leave no time to search. Give more.")
+        with SearchDisplay(seconds) as display:
+
+            def progress(designs: list[Design], done: float) -> None:
+                keeper.update(designs)
+                display.update([design.measures for design in designs], done)
+
+            keeper.designs = explore(
+                problem,
+                seconds=seconds,
+                moves=job.moves,
+                seed=job.seed,
+                goal=job.goal,
+                starts=starts,
+                booth=job.booth,
+                executor=executor,
+                workers=workers,
+                progress=progress,
+            )
+
+
+def _first_designs(job: Job, problem: Problem, starts: list[Design]) -> list[Design]:
+    """A front to have on disk at once. Earlier designs stay, since `--out` may be their folder."""
+    if starts and any(job.out.resolve() in (p.resolve(), p.resolve().parent) for p in job.starts):
+        return starts
+    counts = dadda(make_heap(job.function, bool(job.booth)).heights)
+    ends = Mapper(problem).implement(counts, [0.0, float("inf")], bool(job.booth))
+    return list(dict.fromkeys(ends))
+
+
+def _compile_once(console: Console) -> float:
+    """Compile the kernels on a tiny problem, unless that was done before. Returns the seconds."""
+    done, started = kernel_cache("search") / "complete", time.monotonic()
+    if done.exists():
+        return 0.0
+    console.print("Compiling the search. This happens once, and is not counted in --seconds.")
+    problem = Problem(multiplier(4))
+    netlist = explore(problem, moves=1, workers=1)[0].netlist
+    for use in (find_mismatch, critical_path, net_times):
+        use(problem, netlist)
+    with suppress(RunError):
+        write_atomically(done, "")
+    return time.monotonic() - started
+
+
+def _stored_designs(path: Path, problem: Problem) -> list[Design]:
+    entries = _pool_entries(path, problem) if _is_pool(path) else StoredFront(path).entries(problem)
+    if designs := [entry.design for entry in entries if entry.design]:
+        return designs
+    raise InputError(
+        f"{path} holds no design to continue from for this function, library and conditions. "
+        "Netlists from Yosys cannot be continued."
+    )
+
+
+def _is_pool(path: Path) -> bool:
+    with suppress(OSError, ValueError, TypeError, RecursionError):
+        return "shelves" in json.loads(path.read_bytes())
+    return False
+
+
+def _pool_entries(path: Path, problem: Problem) -> list[Entry]:
+    from rl_hw_opt.envs.circuits.front import to_entry
+    from rl_hw_opt.pool.store import Pool
+
+    _, fronts = Pool.load(path).news()
+    return [to_entry(problem, item) for item in fronts.get(problem.key, [])]
+
+
+@contextmanager
+def _executor(job: Job, problem: Problem) -> Iterator[tuple[Executor | None, int | None]]:
+    if job.ray_address is None:
+        yield None, job.workers
+        return
+    from rl_hw_opt.training.session import connect
+
+    with connect(job.ray_address):
+        from rl_hw_opt.cli.ray_executor import RayExecutor
+
+        executor = RayExecutor(problem)
+        if not executor.cpus:
+            raise RunError(f"The Ray cluster at {job.ray_address} has no CPU to search on.")
+        yield executor, job.workers or executor.cpus
