@@ -44,7 +44,7 @@ class NetTimes(NamedTuple):
 def measure(problem: Problem, netlist: Netlist) -> Measures:
     nets = time_nets(problem, netlist)
     area, violation = area_and_violation(
-        problem.tables, _gates(netlist), nets, problem.driver, len(problem.arrivals),
+        problem.tables, Gates.of(netlist), nets, problem.driver, len(problem.arrivals),
         problem.max_fanout,
     )  # fmt: skip
     delay = max(float(_end_arrivals(netlist, nets).max()), 0.0)
@@ -61,7 +61,7 @@ def power_parts(problem: Problem, netlist: Netlist, toggle_rate: float | None = 
 
 def time_nets(problem: Problem, netlist: Netlist) -> np.ndarray:
     """A `timer.NET` record for each net."""
-    nets, gates = np.zeros(netlist.net_count, timer.NET), _gates(netlist)
+    nets, gates = np.zeros(netlist.net_count, timer.NET), Gates.of(netlist)
     port_caps = problem.loads.repeat(2).reshape(-1, 2)
     timer.load_nets(problem.tables, gates, problem.wires, netlist.output_nets, port_caps, nets)
     timer.drive_inputs(problem.tables, problem.driver, problem.arrivals, nets)
@@ -76,14 +76,14 @@ def net_times(problem: Problem, netlist: Netlist, target: float | None = None) -
         target = max(float(_end_arrivals(netlist, nets).max()), 0.0)
     required = np.full((netlist.net_count, 2), np.inf)
     np.minimum.at(required, netlist.output_nets, target - _port_delays(netlist, nets))
-    timer.propagate_required(problem.tables, _gates(netlist), nets, required)
+    timer.propagate_required(problem.tables, Gates.of(netlist), nets, required)
     arrival = nets["arrival"]
     return NetTimes(np.maximum(arrival.max(axis=1), 0), (required - arrival).min(axis=1))
 
 
 def critical_path(problem: Problem, netlist: Netlist) -> list[PathStep]:
     """The nets of the longest path, from its input to its output."""
-    nets, gates = time_nets(problem, netlist), _gates(netlist)
+    nets, gates = time_nets(problem, netlist), Gates.of(netlist)
     drivers = {
         int(net): (gate, output)
         for (gate, output), net in np.ndenumerate(netlist.outputs)
@@ -101,10 +101,6 @@ def critical_path(problem: Problem, netlist: Netlist) -> list[PathStep]:
             break
         net, edge = timer.latest_cause(problem.tables, gates, nets, gate, output, edge)
     return path[::-1]
-
-
-def _gates(netlist: Netlist) -> Gates:
-    return Gates(netlist.cells, netlist.inputs, netlist.outputs)
 
 
 def _port_delays(netlist: Netlist, nets: np.ndarray) -> Floats:

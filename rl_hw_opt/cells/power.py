@@ -83,7 +83,7 @@ def _totals(
 
 def estimate_power(problem: Problem, netlist: Netlist, nets: np.ndarray, rates: Floats) -> Power:
     """`nets` holds the loads and slews that the timer found, and `rates` the activity."""
-    gates = Gates(netlist.cells, netlist.inputs, netlist.outputs)
+    gates = Gates.of(netlist)
     leakage, internal, toggled = _totals(problem.tables, gates, nets, rates)
     rate = problem.conditions.frequency * _MICROWATTS_PER_FJ_MHZ
     return Power(leakage, internal * rate, toggled * problem.library.voltage**2 / 2 * rate)

@@ -25,6 +25,11 @@ class Mismatch(NamedTuple):
     expected: int
     actual: int
 
+    def describe(self, function: Function) -> str:
+        operands = zip(function.operands, self.operands, strict=True)
+        inputs = ", ".join(f"{operand.name} = {word:#x}" for operand, word in operands)
+        return f"for {inputs}, the output is {self.actual:#x} and should be {self.expected:#x}"
+
 
 @kernel
 def propagate(

@@ -1,4 +1,4 @@
-"""The syntax of flat structural Verilog: one module of wires, cell instances and plain assigns."""
+"""The syntax of structural Verilog: modules of wires, instances and plain assigns."""
 
 import re
 from dataclasses import dataclass, field
@@ -8,8 +8,8 @@ from rl_hw_opt.errors import InputError
 
 MAX_CHARACTERS = 256 << 20
 MAX_VECTOR_WIDTH = 1 << 16
-_MAX_TOTAL_BITS = 1 << 23
-_MAX_NESTING = 32
+MAX_CONNECTIONS = 1 << 23
+MAX_NESTING = 32
 _TOKEN = re.compile(
     r"(?:\s++|//[^\n]*+|/\*.*?(?:\*/|\Z)|\(\*(?!\)).*?(?:\*\)|\Z)"
     r"|`(?:timescale|default_nettype)[^\n]*+)*+"
@@ -47,7 +47,7 @@ class Port(NamedTuple):
 class Instance(NamedTuple):
     cell: str
     name: str
-    pins: dict[str, Bit]
+    pins: dict[str, list[Bit]]
 
 
 @dataclass
@@ -59,7 +59,7 @@ class Module:
     assigns: list[tuple[Bit, Bit]] = field(default_factory=list)  # target, source
 
 
-def parse_module(text: str, source: str) -> Module:
+def parse_modules(text: str, source: str) -> list[Module]:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"{source} is past the limit of {MAX_CHARACTERS >> 20} MB for a netlist.")
     return _Parser(text.removeprefix("\ufeff"), source).parse()
@@ -81,8 +81,8 @@ class _Parser:
     def unexpected(self, wanted: str) -> InputError:
         found = f"'{self.match[1][:40]}'" if self.match[1] else "the end of the file"
         return self.error(
-            f"expected {wanted}, but found {found}. A netlist is one flat module of cell "
-            "instances with pins connected by name, wires and plain assigns"
+            f"expected {wanted}, but found {found}. A netlist holds only wires, "
+            "plain assigns, and instances with their pins connected by name"
         )
 
     def take(self, *choices: str) -> str:
@@ -107,9 +107,16 @@ class _Parser:
             raise self.unexpected("a number")
         return int(self.take(self.match[1]))
 
-    def parse(self) -> Module:
+    def parse(self) -> list[Module]:
+        modules = [self.definition()]
+        while self.match[1]:
+            modules.append(self.definition())
+        return modules
+
+    def definition(self) -> Module:
         self.expect("module")
-        self.module.name = self.name()
+        self.module = Module(self.module.source, self.name())
+        self.vectors, self.directions = {}, {}
         self.expect("(")
         names = self.declaration()
         self.expect(")")
@@ -120,8 +127,6 @@ class _Parser:
             if name not in self.directions:
                 raise self.error(f"the port {name} is neither an input nor an output")
             self.module.ports.append(Port(name, self.directions[name], self.whole(name)))
-        if self.match[1]:
-            raise self.unexpected("the end of the file")
         return self.module
 
     def statement(self) -> None:
@@ -165,8 +170,8 @@ class _Parser:
 
     def counted(self, bits: list[Bit]) -> list[Bit]:
         self.total_bits += len(bits)
-        if self.total_bits > _MAX_TOTAL_BITS:
-            raise self.error(f"the netlist is past the limit of {_MAX_TOTAL_BITS} connections")
+        if self.total_bits > MAX_CONNECTIONS:
+            raise self.error(f"the netlist is past the limit of {MAX_CONNECTIONS} connections")
         return bits
 
     def whole(self, name: str) -> list[Bit]:
@@ -174,7 +179,7 @@ class _Parser:
 
     def expression(self, depth: int = 0) -> list[Bit]:
         """The bits of a wire, a slice, a constant or a concatenation, lowest first."""
-        if depth < _MAX_NESTING and self.take("{"):
+        if depth < MAX_NESTING and self.take("{"):
             parts = [self.expression(depth + 1)]
             while self.take(","):
                 parts.append(self.expression(depth + 1))
@@ -217,10 +222,10 @@ class _Parser:
             self.expect(".")
             pin = self.name()
             self.expect("(")
-            bits = [] if self.match[1] == ")" else self.expression()
-            if len(bits) > 1 or pin in instance.pins:
-                raise self.error(f"pin {pin} of {instance.name} is given more than one bit")
-            instance.pins.update((pin, bit) for bit in bits)
+            if pin in instance.pins:
+                raise self.error(f"pin {pin} of {instance.name} is connected twice")
+            if self.match[1] != ")":
+                instance.pins[pin] = self.expression()
             self.expect(")")
             if self.match[1] != ")":
                 self.expect(",")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_hw_opt.cells.cell import Floats
-from rl_hw_opt.cells.netlist import FIRST_INPUT, Ints
+from rl_hw_opt.cells.netlist import FIRST_INPUT, Ints, Netlist
 from rl_hw_opt.cells.tables import Tables, interval
 from rl_hw_opt.jit import inline, kernel
 
@@ -32,6 +32,10 @@ class Gates(NamedTuple):
     cells: Ints
     inputs: Ints
     outputs: Ints
+
+    @staticmethod
+    def of(netlist: Netlist) -> "Gates":
+        return Gates(netlist.cells, netlist.inputs, netlist.outputs)
 
 
 @inline
@@ -152,3 +156,18 @@ def latest_cause(
         if nets[source].arrival[cause] + delay > latest:
             latest, found, found_edge = nets[source].arrival[cause] + delay, source, cause
     return found, found_edge
+
+
+@kernel
+def pin_delays(tables: Tables, gates: Gates, nets: np.ndarray, delays: Floats) -> None:
+    """Fill in `delays[gate, output, pin, output edge]` wherever there is an arc."""
+    for gate in range(len(gates.cells)):
+        cell = tables.cells[gates.cells[gate]]
+        for slot in range(2 * cell.outputs):
+            output, edge = slot >> 1, slot & 1
+            if gates.outputs[gate, output] < 0:
+                continue
+            for arc in range(cell.first_arc[slot], cell.first_arc[slot + 1]):
+                _, _, delay, _ = through(tables, gates, nets, gate, output, edge, arc)
+                pin = tables.arcs[arc].pin
+                delays[gate, output, pin, edge] = max(delays[gate, output, pin, edge], delay)

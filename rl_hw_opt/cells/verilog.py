@@ -56,13 +56,16 @@ def instance(cell: str, name: str, pins: Iterable[tuple[str, str]]) -> str:
     return f"  {identifier(cell)} {name} ({connections});"
 
 
-def gate_lines(cells: tuple[Cell, ...], netlist: Netlist, names: list[str]) -> list[str]:
-    """The gates' wires and instances."""
+def gate_lines(
+    cells: tuple[Cell, ...], netlist: Netlist, names: list[str], prefix: str = ""
+) -> list[str]:
+    """The gates' wires and instances. `prefix` goes before each instance's name."""
     lines = [f"  wire {names[net]};" for net in netlist.outputs.ravel().tolist() if net >= 0]
     for gate, (index, inputs, outputs) in enumerate(netlist.gates()):
         cell = cells[index]
         pins = [*zip(cell.inputs, inputs, strict=False), *zip(cell.outputs, outputs, strict=False)]
-        lines.append(instance(cell.name, f"g{gate}", ((p, names[n]) for p, n in pins if n >= 0)))
+        connected = ((pin, names[net]) for pin, net in pins if net >= 0)
+        lines.append(instance(cell.name, f"{prefix}g{gate}", connected))
     return lines
 
 

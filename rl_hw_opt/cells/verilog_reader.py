@@ -4,9 +4,10 @@ import re
 from graphlib import CycleError, TopologicalSorter
 
 from rl_hw_opt.cells.cell import Cell
+from rl_hw_opt.cells.hierarchy import flat_module
 from rl_hw_opt.cells.netlist import FIRST_INPUT, Netlist
 from rl_hw_opt.cells.problem import Problem
-from rl_hw_opt.cells.structure import ONE, UNKNOWN, ZERO, Bit, Instance, Module, parse_module
+from rl_hw_opt.cells.structure import ONE, UNKNOWN, ZERO, Bit, Instance, Module
 from rl_hw_opt.errors import InputError, did_you_mean
 
 _NUMBERED = re.compile("n([1-9][0-9]{0,6})")
@@ -15,8 +16,8 @@ _POWER_PIN = re.compile("V(DD|SS|CC|PWR|GND|PB|NB|NW|PW)|GND", re.IGNORECASE)
 
 
 def read_verilog(problem: Problem, text: str, source: str = "the netlist") -> Netlist:
-    """The module's inputs are the operands, in order. A wire named `n<k>` stays net k."""
-    return link(problem, parse_module(text, source))
+    """The top module's inputs are the operands, in order. A wire named `n<k>` stays net k."""
+    return link(problem, flat_module(text, source))
 
 
 def link(problem: Problem, module: Module) -> Netlist:
@@ -34,7 +35,7 @@ class _Linker:
         for gate, (instance, cell) in enumerate(zip(module.instances, self.cells, strict=True)):
             for pin in cell.outputs:
                 if pin in instance.pins:
-                    self.gate_of[self._undriven(instance.pins[pin])] = gate
+                    self.gate_of[self._undriven(instance.pins[pin][0])] = gate
         for target, origin in module.assigns:
             self.aliases[self._undriven(target)] = origin
         self._number_nets()
@@ -53,14 +54,14 @@ class _Linker:
             if len(ports) != len(widths):
                 names = ", ".join(port.name for port in ports) or "none"
                 raise self.error(
-                    f"a {function.name} has {len(widths)} {direction} port(s), "
+                    f"{function.name} has {len(widths)} {direction} port(s), "
                     f"but this module has: {names}."
                 )
             for port, width in zip(ports, widths, strict=True):
                 if len(port.bits) != width:
                     raise self.error(
                         f"the {direction} {port.name} has {len(port.bits)} bits, "
-                        f"where a {function.name} has {width}."
+                        f"where {function.name} has {width}."
                     )
             sides.append([bit for port in ports for bit in port.bits])
         if len(set(sides[0])) < len(sides[0]):
@@ -80,7 +81,9 @@ class _Linker:
                 + did_you_mean(instance.cell, library.index)
             )
         cell = library.cells[library.index[instance.cell]]
-        for pin in instance.pins:
+        for pin, bits in instance.pins.items():
+            if len(bits) != 1:
+                raise self.error(f"pin {pin} of {instance.name} is given {len(bits)} bits.")
             if pin not in cell.inputs + cell.outputs and not _POWER_PIN.fullmatch(pin):
                 raise self.error(
                     f"{instance.name} ({cell.name}) has no pin {pin}. "
@@ -135,13 +138,15 @@ class _Linker:
     def netlist(self) -> Netlist:
         pairs = list(zip(self.module.instances, self.cells, strict=True))
         sources = [
-            [self._origin(instance.pins[pin], instance.name) for pin in cell.inputs]
+            [self._origin(instance.pins[pin][0], instance.name) for pin in cell.inputs]
             for instance, cell in pairs
         ]
         gates = []
         for gate in self._order(sources):
             instance, cell = pairs[gate]
-            outputs = [self.nets.get(instance.pins.get(pin, UNKNOWN), -1) for pin in cell.outputs]
+            outputs = [
+                self.nets.get(instance.pins.get(pin, [UNKNOWN])[0], -1) for pin in cell.outputs
+            ]
             inputs = [self.nets[bit] for bit in sources[gate]]
             gates.append((self.problem.library.index[cell.name], inputs, outputs))
         ends = [self.nets[self._origin(bit, "the output")] for bit in self.output_bits]
