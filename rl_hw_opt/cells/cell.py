@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 MAX_INPUTS = 6
 MAX_OUTPUTS = 2
@@ -30,7 +30,7 @@ class Table:
         return float(self.grid(np.array([slew]), np.array([load]))[0, 0])
 
 
-def _weights(axis: Floats, points: ArrayLike) -> Floats:
+def _weights(axis: Floats, points: Floats) -> Floats:
     lower = np.searchsorted(axis[1:-1], points)
     share = (points - axis[lower]) / (axis[lower + 1] - axis[lower])
     weights, rows = np.zeros((len(lower), len(axis))), np.arange(len(lower))

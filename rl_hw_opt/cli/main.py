@@ -26,6 +26,8 @@ COMMANDS = {
     "verify": Command("rl_hw_opt.cli.fronts:verify", "Prove a front's netlists again."),
     "report": Command("rl_hw_opt.cli.fronts:report", "Write a front's report."),
     "train": Command("rl_hw_opt.cli.train:train", "Train an agent, or a sweep of agents."),
+    "handoff": Command("rl_hw_opt.cli.chip:handoff", "Write a design's files for a chip flow."),
+    "score": Command("rl_hw_opt.cli.chip:score", "Check and measure another netlist or tree."),
     "shrink": Command("rl_hw_opt.cli.shrink:shrink", "Search for smaller code for C and C++."),
     "replay": Command("rl_hw_opt.cli.replay:replay", "Build with what shrink found.", raw=True),
     "install-compiler-gym": Command(

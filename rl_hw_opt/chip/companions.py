@@ -1,0 +1,78 @@
+"""The files that go with a block's module: its testbench, its techmap rule and flow settings."""
+
+import math
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from rl_hw_opt.cells.problem import OUTPUT_PORT
+from rl_hw_opt.cells.simulate import sample_vectors
+from rl_hw_opt.cells.verilog import identifier
+from rl_hw_opt.chip.block import Block
+from rl_hw_opt.circuits.function import Function
+
+_VECTORS = 500
+_OPERATORS = {((0, 1),): ("$mul", "*"), ((0,), (1,)): ("$add", "+")}
+_TEMPLATES = Environment(
+    loader=PackageLoader("rl_hw_opt.chip"),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    keep_trailing_newline=True,
+)
+
+
+def _render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(f"{template}.j2").render(values)
+
+
+def write_testbench(function: Function, block: Block, module: str, period: float) -> str:
+    """Expected results come from the arithmetic, and not from any netlist."""
+    names = [identifier(operand.name) for operand in function.operands]
+    vectors = []
+    for vector in sample_vectors(function, _VECTORS):
+        packed = 0
+        for operand, word in zip(function.operands, vector, strict=True):
+            packed = packed << operand.width | word
+        result = function.evaluate(vector)
+        vectors.append((f"{function.input_count}'h{packed:x}", f"{function.width}'h{result:x}"))
+    return _render(
+        "testbench.v",
+        module=module,
+        operands=[
+            {"name": n, "width": x.width} for n, x in zip(names, function.operands, strict=True)
+        ],
+        names=", ".join(names),
+        ports=[*block.controls, *names, OUTPUT_PORT],
+        input_width=function.input_count,
+        width=function.width,
+        latency=block.latency,
+        enable=block.enable is not None,
+        settle=100 + 4 * math.ceil(period),
+        vectors=vectors,
+    )
+
+
+def write_techmap(function: Function, module: str) -> str | None:
+    """A Yosys rule that puts the module in place of `*` or `+`, if the function is just that."""
+    if function.terms not in _OPERATORS or len(function.operands) != 2:
+        return None
+    (cell, symbol), (a, b) = _OPERATORS[function.terms], function.operands
+    if a.signed != b.signed:
+        return None
+    full_width = a.width + b.width if symbol == "*" else max(a.width, b.width) + 1
+    return _render(
+        "techmap.v",
+        module=module,
+        cell=cell,
+        symbol=symbol,
+        a=a,
+        b=b,
+        signed=a.signed,
+        width=function.width,
+        exact=function.width >= full_width,
+    )
+
+
+def write_flow_settings(module: str) -> dict[str, str]:
+    """By the ending of each file's name."""
+    return {f"_{name}": _render(name, module=module) for name in ("librelane.yaml", "orfs.mk")}

@@ -1,0 +1,70 @@
+"""Checking and measuring a netlist or a tree that was made elsewhere."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rl_hw_opt.cells.measure import Measures, measure
+from rl_hw_opt.cells.netlist import Netlist
+from rl_hw_opt.cells.problem import Problem
+from rl_hw_opt.cells.simulate import find_mismatch
+from rl_hw_opt.cells.structure import MAX_CHARACTERS
+from rl_hw_opt.cells.verilog_reader import read_verilog
+from rl_hw_opt.circuits.tree_file import read_tree
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.proof.check import check
+
+NETLIST_SUFFIXES = (".v", ".sv", ".vg", ".gv")
+TREE_TARGETS = 4
+_EXHAUSTIVE_BITS = 16
+_BATCHES, _BATCH = 8, 4096
+
+
+class Score(NamedTuple):
+    name: str
+    measures: Measures
+    checked_by: str
+
+
+def score(problem: Problem, path: Path) -> list[Score]:
+    """One score for a netlist, or several for a tree file, from its fastest to its smallest."""
+    if path.suffix.lower() in NETLIST_SUFFIXES:
+        netlist = read_verilog(problem, _read(path), str(path))
+        evidence = _simulate(problem, netlist, path)
+        return [Score(str(path), measure(problem, netlist), evidence)]
+    return _score_tree(problem, path)
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return file.read(MAX_CHARACTERS + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _simulate(problem: Problem, netlist: Netlist, path: Path) -> str:
+    function = problem.function
+    exhaustive = function.input_count <= _EXHAUSTIVE_BITS
+    batches = [1 << function.input_count] if exhaustive else [_BATCH] * _BATCHES
+    for seed, count in enumerate(batches):
+        if wrong := find_mismatch(problem, netlist, count, seed):
+            raise InputError(
+                f"{path} does not compute {function.name}: {wrong.describe(function)}."
+            )
+    return f"simulating {'all ' * exhaustive}{sum(batches)} vectors"
+
+
+def _score_tree(problem: Problem, path: Path) -> list[Score]:
+    """A tree file holds counts alone, so it is wired and sized as in training, with no search."""
+    counts = read_tree(path, problem.function)
+    from rl_hw_opt.search.mapper import Mapper
+
+    mapper = Mapper(problem)
+    targets = np.geomspace(*mapper.delay_range(counts), TREE_TARGETS).tolist()
+    designs = {design.measures: design for design in mapper.implement(counts, targets)}
+    return [
+        Score(f"{path} #{i}", each.measures, check(problem, each.netlist, each.outline))
+        for i, each in enumerate(designs.values(), 1)
+    ]
