@@ -94,7 +94,7 @@ class Direct(Evaluator):
         return self._mapper.implement_prefix(prefix.splits(state), targets_ns)
 
     def _spread_targets(self) -> Targets:
-        ends = self._implement(self.shape.baseline, [1e-3, 1e3])
+        ends = self._implement(self.shape.baseline, [0.0, np.inf])
         fastest, smallest = sorted(max(1000 * design.measures.delay, 1) for design in ends)
         spread = np.geomspace(fastest, smallest, AUTO_TARGETS)
         return tuple(sorted({float(np.ceil(target)) for target in spread}))

@@ -255,6 +255,8 @@ class PrefixAdderSettings(CircuitSettings):
     """How many nodes one level of depth costs, under `node_num`."""
     initial_state: Literal["sklansky", "brent_kung", "kogge_stone", "ripple"] = "sklansky"
     """The start graph."""
+    initial_depth: PositiveInt | None = None
+    """Start from the smallest graph that our search finds at this depth, in place of that."""
 
     def function(self) -> Function:
         return function.adder(self.width, self.signed)

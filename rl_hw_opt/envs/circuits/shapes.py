@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rl_hw_opt.circuits import prefix, tree
 from rl_hw_opt.circuits.heap import make_heap
+from rl_hw_opt.circuits.prefix_search import smallest_graph
 from rl_hw_opt.circuits.tree_file import read_tree
 from rl_hw_opt.envs.circuits.settings import PrefixAdderSettings, TreeSettings
 from rl_hw_opt.errors import InputError
@@ -101,6 +102,8 @@ class PrefixShape:
         self.width = self.largest_value = settings.width
         self.baseline = prefix.sklansky(self.width)
         self.start = prefix.GRAPHS[settings.initial_state](self.width)
+        if settings.initial_depth:
+            self.start = smallest_graph(self.width, settings.initial_depth)
 
     @staticmethod
     def action_names(width: int) -> list[str]:
