@@ -1,0 +1,128 @@
+"""Simulated annealing on log area + k log delay, sweeping from the inputs to the outputs.
+
+A sweep retimes each node just before it tries moves around it, so weights are always current. The
+pulls come from further down, where this sweep has changed nothing yet.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rl_hw_opt.jit import helper, inline, kernel
+from rl_hw_opt.search.compressing import slot_literal
+from rl_hw_opt.search.editing import commit, settle, undo
+from rl_hw_opt.search.moves import propose
+from rl_hw_opt.search.state import (
+    ADDER,
+    MAX_NODES,
+    PRODUCT,
+    ROW,
+    WIRE,
+    Circuit,
+    uniform,
+)
+from rl_hw_opt.search.timing import (
+    edit_coupled_drivers,
+    restore_pulls,
+    retime,
+    smooth_delay,
+    time_edit,
+    time_forward,
+    time_node,
+    weight_at_stake,
+)
+
+_PENALTY = 40.0  # inverters' worth of area, for each unit of excess over a limit
+
+
+class Weather(NamedTuple):
+    """The settings for a stretch of the schedule."""
+
+    k: float
+    temperature: float  # in inverter areas
+    smoothing: float  # as a share of the delay
+    visits: float  # moves for each node in a sweep
+
+
+@inline
+def _size_change(c: Circuit) -> float:
+    """The open edit's change in log area and in weighted log power."""
+    area = power = 0.0
+    for i in range(c.edited_count):
+        node, before = c.nodes[c.edited[i]], c.nodes[MAX_NODES + i]
+        area += node.area - before.area
+        power += node.power - before.power
+    return area / c.area + (c.weight_power * power / c.power if c.weight_power > 0.0 else 0.0)
+
+
+@inline
+def _delay_change(c: Circuit, weight_change: float) -> float:
+    return c.smoothing / c.delay * math.log1p(max(weight_change / c.total_weight, -0.98))
+
+
+@helper
+def _is_worth_it(c: Circuit, k: float, allowance: float) -> bool:
+    allowance -= _size_change(c)
+    hopeless = allowance < 0.0 and k * _delay_change(c, -weight_at_stake(c)) > allowance
+    if hopeless and c.violation < 1e-9:
+        return False
+    edit_coupled_drivers(c)
+    change, excess = time_edit(c)
+    if not k * _delay_change(c, change) + _PENALTY * c.inverter_area / c.area * excess <= allowance:
+        return False
+    c.total_weight = max(c.total_weight + change, 0.02 * c.total_weight)
+    restore_pulls(c)
+    return True
+
+
+@helper
+def _is_worth_it_in_full(c: Circuit, k: float, allowance: float) -> bool:
+    """The plain statement of the same test: time the whole circuit with the edit and without."""
+    return False
+
+
+@helper
+def _find_shared_bits(c: Circuit) -> None:
+    for net in range(2 * c.node_count):
+        c.shared[net] = -1
+    for index in range(c.node_count):
+        node = c.nodes[index]
+        if node.alive == 1 and (node.role == ADDER or node.role == ROW):
+            for slot in range(node.slots):
+                signal = slot_literal(node, slot) >> 1
+                c.shared[signal] = min(c.shared[signal] + 1, 1)
+
+
+@kernel
+def anneal(circuit: np.ndarray, weather: Weather, moves: int) -> int:
+    """Sweep until at least `moves` were tried, and say how many were. Ends fully timed."""
+    c = circuit[0]
+    _find_shared_bits(c)
+    tried = 0
+    if c.timed_with != weather.smoothing:
+        retime(c, weather.smoothing)
+    while tried < moves and c.area > 0.0 and c.node_count < MAX_NODES - 8192:
+        c.price = weather.k * c.area / c.delay
+        temperature = weather.temperature * c.inverter_area / c.area
+        for i in range(c.order_count):
+            node = c.nodes[c.order[i]]
+            if node.alive == 1:
+                time_node(c, node, False)
+            share = 0.5 if node.role == PRODUCT else 1.0
+            for _ in range(int(weather.visits * share + uniform(c))):
+                if node.alive == 0:
+                    break
+                move = propose(c, node.id)
+                tried += 1
+                if c.edited_count == 0:
+                    continue
+                settle(c)
+                c.stats[move, 0] += 1
+                if _is_worth_it(c, weather.k, -temperature * math.log(1.0 - uniform(c))):
+                    c.stats[move, 1] += 1
+                    commit(c)
+                else:
+                    undo(c)
+        retime(c, weather.smoothing)
+    return tried

@@ -1,0 +1,122 @@
+"""One problem's circuit record, and the calls into the kernels that work on it."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from rl_hw_opt.cells.measure import measure
+from rl_hw_opt.cells.problem import Problem
+from rl_hw_opt.circuits.function import Function
+from rl_hw_opt.circuits.heap import make_heap
+from rl_hw_opt.circuits.tree import Counts, illegal_columns
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.search import building, state
+from rl_hw_opt.search.design import Design, Genome
+from rl_hw_opt.search.exporting import to_netlist
+from rl_hw_opt.search.palette import Palette, make_palette
+
+NO_SPLITS = np.zeros((0, 3), np.int32)
+_KINDS = {"and": state.AND, "xor": state.XOR, "select": state.SELECT}
+
+
+class Effort(NamedTuple):
+    """How hard a construction, with no search, tries to be fast."""
+
+    price: float  # inverter areas that one gate delay off a node is worth
+    slack: float  # levels by which the prefix graph may miss its best depth
+    fanout: int  # readers of one net, before repeaters are added
+    by_or: bool  # carries propagate by OR, which is faster and larger than sharing the XOR
+
+
+class Plan(NamedTuple):
+    """A circuit's structure, as far as the annealer leaves it alone."""
+
+    counts: Counts
+    booth: bool
+    ripple: int
+
+
+class _HeapArrays(NamedTuple):
+    products: np.ndarray
+    bits: np.ndarray
+    heights: tuple[int, ...]
+
+
+@lru_cache(maxsize=16)
+def _heap_arrays(function: Function, booth: bool) -> _HeapArrays:
+    heap = make_heap(function, booth)
+
+    def literal(own: int) -> int:
+        signal = own >> 1
+        node = signal + 2 * function.width * (signal > heap.input_count)  # past outputs and rows
+        return 4 * node + (own & 1)
+
+    products = np.zeros((len(heap.gates), 5), np.int32)
+    for row, (kind, inputs) in zip(products, heap.gates, strict=True):
+        row[: 1 + len(inputs)] = _KINDS[kind], *map(literal, inputs)
+    bits = np.array([literal(bit) for column in heap.columns for bit in column], np.int32)
+    return _HeapArrays(products, bits, heap.heights)
+
+
+class Workbench:
+    """Holds one circuit at a time, so each thread needs its own."""
+
+    def __init__(self, problem: Problem, palette: Palette | None = None) -> None:
+        self.problem, self.palette = problem, palette or make_palette(problem)
+        self.digest = self.palette.digest
+        self.circuit = np.zeros(1, state.CIRCUIT)
+        self._describe_problem()
+
+    def __getitem__(self, total: str) -> float:
+        return float(self.circuit[total][0])
+
+    def build(
+        self, plan: Plan, effort: Effort, splits: np.ndarray = NO_SPLITS, afresh: bool = True
+    ) -> None:
+        """Construct a circuit; unless `afresh`, by changing the present one, of the same heap."""
+        products, bits, heights = _heap_arrays(self.problem.function, plan.booth)
+        counts = np.ascontiguousarray(plan.counts, np.int32)
+        if counts.shape != (2, len(heights)) or illegal_columns(heights, counts):
+            raise InputError(f"These counts are no legal tree for {self.problem.function.name}.")
+        self.circuit["heights"][0, : len(heights)] = heights
+        price = effort.price * self.palette.inverter_area / self.palette.gate_delay
+        fanout = min(effort.fanout, self.problem.max_fanout or effort.fanout)
+        building.build(
+            self.circuit, products, bits, counts, splits,
+            int(plan.ripple), price, float(effort.slack), fanout, int(effort.by_or), afresh,
+        )  # fmt: skip
+
+    def load(self, genes: np.ndarray) -> None:
+        building.load(self.circuit, genes)
+
+    def save(self) -> np.ndarray:
+        return building.save(self.circuit)
+
+    def finish(self, plan: Plan, genes: np.ndarray) -> Design:
+        netlist, literals = to_netlist(self.circuit, genes)
+        counts, genome = np.array(plan.counts, np.int32), Genome(self.digest, genes, literals)
+        measures = measure(self.problem, netlist)
+        return Design(counts, plan.booth, plan.ripple, netlist, measures, genome)
+
+    def _describe_problem(self) -> None:
+        problem, palette, circuit = self.problem, self.palette, self.circuit
+        circuit["width"], circuit["input_count"] = len(problem.loads), len(problem.arrivals)
+        circuit["max_fanout"] = problem.max_fanout or building.NO_LIMIT
+        circuit["driver"], circuit["driving_gate"]["outputs"] = palette.driver, 1
+        circuit["inverter_area"], circuit["gate_delay"] = palette.inverter_area, palette.gate_delay
+        arrays = {
+            "port_value": np.concatenate([[0.0], problem.arrivals, problem.loads]),
+            "wires": problem.wires,
+            "options": palette.options,
+            "styles": palette.styles,
+            "groups": palette.groups,
+            **problem.tables._asdict(),
+        }
+        for name, array in arrays.items():
+            if len(array) > (room := circuit[name].shape[1]):
+                raise InputError(
+                    f"Library {problem.library.name} has {len(array)} timing {name}, "
+                    f"past the limit of {room}. Use a library with fewer cells."
+                )
+            circuit[name][0, : len(array)] = array
