@@ -27,6 +27,15 @@ ENVIRONMENTS = {
     "MultiplyAdd-v0": Listing("circuits.settings:MultiplyAddSettings", "circuits.env:CircuitEnv"),
     "DotProduct-v0": Listing("circuits.settings:DotProductSettings", "circuits.env:CircuitEnv"),
     "PrefixAdder-v0": Listing("circuits.settings:PrefixAdderSettings", "circuits.env:CircuitEnv"),
+    "LlvmPasses-v0": Listing(
+        "compilers.settings:LlvmPassesSettings", "compilers.passes:LlvmPassesEnv"
+    ),
+    "LlvmInlining-v0": Listing(
+        "compilers.settings:LlvmInliningSettings", "compilers.inlining:LlvmInliningEnv"
+    ),
+    "GccFunctions-v0": Listing(
+        "compilers.settings:GccFunctionsSettings", "compilers.gcc:GccFunctionsEnv"
+    ),
 }
 _WRAPPERS = ("AllowedActions", "StepLimit", "Patience")  # Innermost first.
 

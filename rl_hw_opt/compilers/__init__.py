@@ -1,0 +1,1 @@
+"""Programs, and the LLVM, CompilerGym and GCC back ends that make them smaller."""

@@ -1,0 +1,1 @@
+"""Environments on real compilers: pass order, inlining, and GCC one function at a time."""

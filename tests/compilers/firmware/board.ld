@@ -1,0 +1,13 @@
+MEMORY {
+  FLASH (rx) : ORIGIN = 0, LENGTH = 4M
+  RAM (rw) : ORIGIN = 0x20000000, LENGTH = 4M
+}
+ENTRY(reset)
+SECTIONS {
+  .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) } > FLASH
+  .ARM.exidx : { *(.ARM.exidx*) } > FLASH
+  .data : { data_start = .; *(.data*) data_end = .; } > RAM AT > FLASH
+  .bss : { bss_start = .; *(.bss*) bss_end = .; } > RAM
+  data_image = LOADADDR(.data);
+  stack_top = ORIGIN(RAM) + LENGTH(RAM);
+}
