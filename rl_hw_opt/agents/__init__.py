@@ -1,0 +1,1 @@
+"""The agent factory, and the RLlib modules that it builds."""

@@ -1,0 +1,112 @@
+"""Setting RLlib's options by name. RLlib itself accepts any name, and ignores the wrong ones."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import torch
+from ray._common.deprecation import DEPRECATED_VALUE
+from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
+
+from rl_hw_opt.errors import InputError, did_you_mean
+
+OPTIMISERS = {
+    "adam": torch.optim.Adam,
+    "adamw": torch.optim.AdamW,
+    "rmsprop": torch.optim.RMSprop,
+    "sgd": torch.optim.SGD,
+}
+
+# Attributes of a configuration that only RLlib's retired stack reads, or that are not settings.
+_DEAD = frozenset(
+    """algo_class compress_observations eager_max_retraces eager_tracing enable_connectors
+    enable_env_runner_and_connector_v2 enable_rl_module_and_learner enable_tf1_exec_eagerly
+    entropy_coeff_schedule exploration_config fake_sampler framework_str hiddens
+    keep_per_episode_custom_metrics local_tf_session_args lr_schedule model num_gpus observation_fn
+    observation_filter opt_type optimizer policies policy_map_capacity policy_mapping_fn
+    policy_states_are_swappable preprocessor_pref remote_env_batch_wait_ms remote_worker_envs
+    render_env sample_collector sampler_perf_stats_ema_coef tf_session_args train_batch_size
+    vf_share_layers""".split()  # noqa: SIM905
+)
+
+
+def option_names(config: AlgorithmConfig) -> set[str]:
+    names = {
+        name
+        for name, value in vars(config).items()
+        if not name.startswith("_") and not (isinstance(value, int) and value == DEPRECATED_VALUE)
+    }
+    return names - _DEAD | {"train_batch_size_per_learner", "optimiser"}
+
+
+def apply_options(config: AlgorithmConfig, options: Mapping[str, Any]) -> None:
+    known, agent = option_names(config), type(config).__name__.removesuffix("Config")
+    for name, value in options.items():
+        if name in _DEAD:
+            raise InputError(f"'{name}' has no effect in today's RLlib. Remove it.")
+        if name not in known:
+            raise InputError(f"Unknown setting '{name}' for {agent}. {did_you_mean(name, known)}")
+        if name == "optimiser":
+            _use_optimiser(config, value)
+        elif name == "train_batch_size_per_learner":
+            _check_type(name, value, 1)
+            config.training(train_batch_size_per_learner=value)
+        elif name == "replay_buffer_config" and isinstance(value, dict):
+            kept = config.replay_buffer_config
+            same_kind = value.get("type", kept["type"]) == kept["type"]
+            config.replay_buffer_config = (kept if same_kind else {}) | value
+        else:
+            _check_type(name, value, getattr(config, name))
+            setattr(config, name, value)
+
+
+def _check_type(name: str, value: Any, default: Any) -> None:
+    if isinstance(default, bool):
+        fits, wanted = isinstance(value, bool) or name == "clip_rewards", "true or false"
+    elif isinstance(default, int | float):
+        # Many numbers also take a schedule, `auto` or null.
+        number = isinstance(value, int | float) and not isinstance(value, bool)
+        fits, wanted = number or value in (None, "auto") or isinstance(value, list), "a number"
+        if name.startswith(("num_e", "train_batch", "minibatch")) and value is not None:
+            least = 0 if name.startswith("num_env_r") else 1
+            fits, wanted = isinstance(value, int) and value >= least, f"a whole number from {least}"
+    else:
+        fits, wanted = not isinstance(default, dict) or isinstance(value, dict), "a mapping"
+    if not fits:
+        raise InputError(f"{name} is {value!r}, but must be {wanted}.")
+
+
+def _use_optimiser(config: AlgorithmConfig, choice: Any) -> None:
+    """`choice` is a name, or a mapping of `name` and the arguments of torch's optimiser."""
+    arguments = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
+    name = str(arguments.pop("name", "adam")).lower()
+    if name not in OPTIMISERS:
+        raise InputError(f"Unknown optimiser '{name}'. {did_you_mean(name, OPTIMISERS)}")
+    if "lr" in arguments:
+        raise InputError("optimiser.lr is not used. Give lr beside optimiser.")
+    if type(config).__name__ not in ("BCConfig", "DQNConfig", "PPOConfig"):
+        raise InputError("Only BC, DQN and PPO take an optimiser.")
+    try:
+        OPTIMISERS[name]([torch.zeros(1, requires_grad=True)], **arguments)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"optimiser: {error}.") from None
+    config.learners(
+        learner_class=_with_optimiser(config.get_default_learner_class()),
+        learner_config_dict={"optimiser": (name, arguments)},
+    )
+
+
+@cache
+def _with_optimiser(learner: Any) -> type:
+    class Learner(learner):
+        def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
+            name, arguments = config.learner_config_dict["optimiser"]
+            parameters = self.get_parameters(self.module[module_id])
+            self.register_optimizer(
+                module_id=module_id,
+                optimizer=OPTIMISERS[name](parameters, **arguments),
+                params=parameters,
+                lr_or_lr_schedule=config.lr,
+            )
+
+    return Learner
