@@ -9,6 +9,7 @@ from rich.table import Table
 
 from rl_hw_opt.results.front import Entry, staircase
 from rl_hw_opt.training.keeper import Keeper, KeptFront
+from rl_hw_opt.training.storage import POOL_FILE
 
 POLISH_SHARE, MOST_POLISH_SECONDS = 0.25, 60.0
 MOST_ROWS = 16
@@ -88,13 +89,13 @@ def show_front(kept: KeptFront) -> None:
 def show_best_costs(summary: dict[str, Any]) -> None:
     """For problems that have no front, such as programs."""
     rows = [
-        [problem[:60], ranking[:40], f"{best['cost']:.6g}", best["trial"]]
+        [problem[:60], f"{best['cost']:.6g}", best["trial"]]
         for problem, shelf in summary["problems"].items()
-        for ranking, best in shelf["best"].items()
+        for best in shelf["best"].values()
     ]
     if rows:
-        title = f"The best cost of {min(len(rows), MOST_ROWS)} of {len(rows)} problems"
-        _print(title, ["problem", "measure", "cost", "found by"], rows[:MOST_ROWS])
+        title = f"The least costs. All {len(rows)}, with their states, are in {POOL_FILE}."
+        _print(title, ["problem", "cost", "found by"], rows[:MOST_ROWS])
 
 
 def show_trials(trials: Sequence[Any], metric: str, mode: str) -> None:

@@ -62,7 +62,7 @@ class _Tallied(gymnasium.Wrapper):
     def step(self, action: Any) -> Any:
         *outcome, info = self.env.step(action)
         if "avg_ppa" in info and not info["imagined"]:
-            self.tally.note(cast(Any, self.unwrapped).task.bench.problem.key, info)
+            self.tally.note(cast(Any, self.unwrapped).task.bench.benchmark.problem.key, info)
         return *outcome, info
 
 

@@ -1,5 +1,6 @@
 """Experiments as users write them, and every check that needs neither RLlib nor another file."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
@@ -69,11 +70,13 @@ class Experiment(Settings):
     metric: str | None = None
     """What ranks trials: by default the hypervolume, or without netlists the mean return."""
     mode: Literal["max", "min"] | None = None
-    storage_path: str = "~/ray_results"
+    storage_path: str = Field(
+        default_factory=lambda: os.environ.get("RL_HW_OPT_STORAGE", "~/ray_results"), min_length=1
+    )
     checkpoint_config: Checkpoints = Checkpoints()
     restore: Path | None = None
     """A checkpoint that every trial starts from."""
-    max_failures: int = Field(3, ge=-1)
+    max_failures: int = Field(2, ge=-1)
     """How often a trial whose process or node has died is started again; -1 for always."""
     polish_seconds: NonNegativeFloat | None = None
     """The closing search on the front. By default a quarter of the training time, at most 60."""

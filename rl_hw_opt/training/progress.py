@@ -37,6 +37,7 @@ class Progress(tune.Callback):
         self._keeper = keeper
         self._columns: list[str] = []
         self._rows = 0
+        self._restarts: dict[str, int] = {}
         self._shown_at: dict[str, float] = {}
         self._drawn_at = time.monotonic() - 0.75 * PICTURE_SECONDS
 
@@ -56,6 +57,10 @@ class Progress(tune.Callback):
         self, iteration: int, trials: list[Any], trial: Any, result: dict[str, Any], **info: Any
     ) -> None:
         now = time.monotonic()
+        restarts = result.get("fault_tolerance", {}).get("num_remote_worker_restarts", 0)
+        if restarts > self._restarts.get(trial.trial_id, 0):
+            print(f"An env runner of trial {trial.trial_id} died, and was started again.")
+        self._restarts[trial.trial_id] = restarts
         if result.get("done") or now - self._shown_at.get(trial.trial_id, -np.inf) > ROW_SECONDS:
             self._shown_at[trial.trial_id] = now
             self._show(trial.trial_id, flatten_dict(result))

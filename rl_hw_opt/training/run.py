@@ -2,7 +2,6 @@
 
 import time
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -48,10 +47,6 @@ class Run:
         self._restore = self._read_checkpoint(experiment.restore) if experiment.restore else {}
         for plan in self._plans:
             self._check_metrics(plan)
-        if experiment.search_alg == "optuna" and not find_spec("optuna"):
-            raise InputError(
-                "search_alg is optuna, which is not installed. Run: pip install optuna"
-            )
 
     def check_resources(self, available: dict[str, float]) -> None:
         for plan in self._plans:

@@ -33,9 +33,10 @@ def import_ray(address: str | None = None, verbose: bool = False) -> None:
         os.environ.setdefault(name, value)
     if is_local(address):
         os.environ[_CLUSTERS] = "0"
-    import ray  # noqa: F401
+    import ray
 
     if not verbose:
+        ray._private.worker._worker_logs_enabled = False  # Its notices of workers that died.
         warnings.simplefilter("ignore")
         _silence_logs()
 

@@ -17,13 +17,16 @@ from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.tune.utils import flatten_dict
 
 from rl_hw_opt.agents.modules import Agent
+from rl_hw_opt.errors import RunError
 from rl_hw_opt.policies.policy import POLICY_FILE
 from rl_hw_opt.training.checkpoint import write_about
 from rl_hw_opt.training.environments import TICKET, flush_pool, set_cyclers, take_news
+from rl_hw_opt.training.experiment import STEPS
 from rl_hw_opt.training.handout import fetch, key_of
 from rl_hw_opt.training.tally import Tally
 
 CHECKPOINT_SECONDS = 30.0
+RUNNER_WAIT_SECONDS = 900.0  # Long enough for an autoscaler to replace a machine.
 _COUNTERS = ("evaluations", "cache_hits", "evaluation_seconds", "failures")
 _PROGRESS_FILE = "progress.json"
 
@@ -48,6 +51,7 @@ class Trial(tune.Trainable):
         self._algorithm = agent.algo_class(config=agent, storage=self._storage)
         self._tally, self._counters = Tally(), Counter(dict.fromkeys(_COUNTERS, 0))
         self._cyclers: dict[str, Any] = {}
+        self._steps = 0
         self._saved_at = time.monotonic()
         if handout.restore:
             with tempfile.TemporaryDirectory() as folder:
@@ -57,7 +61,7 @@ class Trial(tune.Trainable):
                 self._algorithm.restore_from_path(folder)
 
     def step(self) -> dict[str, Any]:
-        result = self._algorithm.train()
+        result = self._iterate()
         if self._handout.plan.settings:
             for news in self._on_runners(take_news):
                 self._counters.update(news.counters)
@@ -66,6 +70,31 @@ class Trial(tune.Trainable):
             result |= {**self._counters, **self._tally.metrics(self._handout.references)}
             result |= self._pool_metrics()
         return result
+
+    def _iterate(self) -> dict[str, Any]:
+        """With all its runners dead, RLlib reports empty iterations. Wait for a real one."""
+        group, deadline = self._algorithm.env_runner_group, time.monotonic() + RUNNER_WAIT_SECONDS
+        runners = group.num_remote_env_runners() if group else 0
+        most_restarts = group.num_remote_worker_restarts() + 2 * runners if runners else 0
+        while True:
+            result = self._train_or_explain()
+            steps, self._steps = self._steps, result.get(STEPS, 0)
+            if not runners or self._steps > steps or group.num_healthy_remote_workers():
+                return result
+            if group.num_remote_worker_restarts() >= most_restarts or time.monotonic() > deadline:
+                raise RunError(
+                    "Every env runner has died, and none has come back to sample. "
+                    "Run with --verbose, or with num_env_runners: 0, to see why."
+                )
+            time.sleep(1)
+
+    def _train_or_explain(self) -> dict[str, Any]:
+        try:
+            return self._algorithm.train()
+        except RuntimeError as error:  # RLlib wraps an environment's error in a blank one.
+            if str(error) or not (cause := error.__cause__):
+                raise
+            raise RunError(f"The environment failed: {type(cause).__name__}: {cause}") from error
 
     def train(self) -> dict[str, Any]:
         """Only here does the result hold the trial's own clocks, which `stop` may name."""
@@ -117,9 +146,8 @@ class Trial(tune.Trainable):
         with suppress(ray.exceptions.RayError):  # The pool is restarting.
             summary = ray.get(self._handout.link.actor.summary.remote(), timeout=1)
             shelves = summary["problems"].values()
-            return {
-                name: sum(each[name] for each in shelves) for name in ("pool_size", "front_size")
-            }
+            names = ["pool_size", *["front_size"] * bool(self._handout.references)]
+            return {name: sum(each[name] for each in shelves) for name in names}
         return {}
 
 

@@ -1,0 +1,7 @@
+# Two minutes of PPO on the prefix graph of a 32-bit adder, and a 30 s polish.
+adder-32-ppo:
+  env: PrefixAdder-v0
+  run: PPO
+  stop: {time_total_s: 120}
+  config:
+    env_config: {width: 32, max_episode_steps: 25}

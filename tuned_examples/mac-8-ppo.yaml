@@ -1,0 +1,7 @@
+# Two minutes of PPO on a signed 8 x 8 + 16 multiply-add, and a 30 s polish.
+mac-8-ppo:
+  env: MultiplyAdd-v0
+  run: PPO
+  stop: {time_total_s: 120}
+  config:
+    env_config: {width: 8, signed: true, max_episode_steps: 25}

@@ -1,0 +1,10 @@
+# Ten minutes on the sum of 32 operands of 64 bits, mapped straight onto cells.
+sum-32x64-ppo:
+  env: VectorAdder-v0
+  run: PPO
+  stop: {time_total_s: 600}
+  config:
+    num_env_runners: 2
+    train_batch_size_per_learner: 128
+    minibatch_size: 64
+    env_config: {num: 32, width: 64, max_episode_steps: 25, reset_state_policy: ppa_driven}
