@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import accumulate, product
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, combinations, product
 from math import prod
+from typing import NamedTuple
 
 from rl_hw_opt.errors import InputError
 
 MAX_FACTOR_WIDTH = 64
 MAX_SUMMAND_WIDTH = 128
+MAX_OUTPUT_WIDTH = 134  # the widest dot product
 MAX_OPERANDS = 64
 MAX_HEAP_BITS = 16384
 
@@ -29,21 +31,39 @@ class Operand:
         return word - (word >> (self.width - 1) << self.width) if self.signed else word
 
 
+class HeapBit(NamedTuple):
+    """The AND of some input bits and of the inverses of others, at a weight of +-2**`column`."""
+
+    column: int
+    plain: tuple[int, ...] = ()
+    inverted: tuple[int, ...] = ()
+    negative: bool = False
+
+    @property
+    def weight(self) -> int:
+        return -(1 << self.column) if self.negative else 1 << self.column
+
+
 @dataclass(frozen=True)
 class Function:
-    """`y` = the sum of `terms`, modulo 2**`width`. A term multiplies one or two operands.
+    """The sum of `terms` and `bits`, modulo 2**`width`. A term multiplies one or two operands.
 
-    Input bits are numbered through all operands in order, lowest bit first.
+    Input bits are numbered through all operands in order, lowest bit first. The output `y` is the
+    result, or with `carry_save` two rows of `width` bits, side by side, that add up to it.
     """
 
     kind: str
     operands: tuple[Operand, ...]
     terms: tuple[tuple[int, ...], ...]
     width: int
+    carry_save: bool = False
+    bits: tuple[HeapBit, ...] = ()
+    title: str = field(default="", repr=False, compare=False)  # of a user's own heap
 
     def __post_init__(self) -> None:
+        _check_range("The output's width", self.width, 1, MAX_OUTPUT_WIDTH)
         bits = sum(prod(self.operands[i].width for i in term) for term in self.terms)
-        if bits > MAX_HEAP_BITS:
+        if (bits := bits + len(self.bits)) > MAX_HEAP_BITS:
             raise InputError(
                 f"This {self.kind} adds up {bits} bits, past the limit of {MAX_HEAP_BITS}. "
                 "Use fewer or narrower operands."
@@ -51,14 +71,34 @@ class Function:
 
     @property
     def name(self) -> str:
-        """A short label, such as `multiplier-8x8` or `sum-17x8`."""
-        first, second = self.operands[:2]
-        sizes = {
-            "sum": f"{len(self.operands)}x{first.width}",
-            "adder": f"{first.width}",
-            "dot": f"{len(self.terms)}x{first.width}x{second.width}",
-        }.get(self.kind, f"{first.width}x{second.width}")
-        return f"{self.kind}-{sizes}" + ("-signed" if first.signed or second.signed else "")
+        """A short label, such as `sum-17x8` or `multiplier-33x33-signed-to-64`."""
+        form = "-carry-save" if self.carry_save else ""
+        if self.kind == "heap":
+            return f"{self.title or self.kind}{form}"
+        a, b = self.operands[:2]
+        growth = (len(self.terms) - 1).bit_length()
+        sizes, usual_width = {
+            "sum": (f"{len(self.operands)}x{a.width}", a.width),
+            "adder": (f"{a.width}", a.width + 1),
+            "dot": (f"{len(self.terms)}x{a.width}x{b.width}", a.width + b.width + growth),
+        }.get(self.kind, (f"{a.width}x{b.width}", a.width + b.width))
+        signs = ("", "-signed-a", "-signed-b", "-signed")[a.signed + 2 * b.signed]
+        cut = "" if self.width == usual_width else f"-to-{self.width}"
+        return f"{self.kind}-{sizes}{signs}{cut}{form}"
+
+    @property
+    def has_products(self) -> bool:
+        """Whether Booth recoding applies."""
+        return any(len(term) == 2 for term in self.terms)
+
+    @property
+    def port_width(self) -> int:
+        """The bits of the output port."""
+        return 2 * self.width if self.carry_save else self.width
+
+    def result_of(self, output: int) -> int:
+        """The result that a bit pattern on the output port stands for."""
+        return sum(divmod(output, 1 << self.width)) % (1 << self.width)
 
     @property
     def input_count(self) -> int:
@@ -70,9 +110,18 @@ class Function:
         return range(starts[operand], starts[operand + 1])
 
     def evaluate(self, words: Sequence[int]) -> int:
-        """The output for one bit pattern of each operand."""
+        """The result for one bit pattern of each operand."""
         values = [operand.value(word) for operand, word in zip(self.operands, words, strict=True)]
-        return sum(prod(values[i] for i in term) for term in self.terms) % (1 << self.width)
+        total = sum(prod(values[i] for i in term) for term in self.terms)
+        if self.bits:
+            patterns = zip(self.operands, words, strict=True)
+            is_set = [word >> i & 1 for each, word in patterns for i in range(each.width)]
+            total += sum(
+                bit.weight
+                for bit in self.bits
+                if all(is_set[i] for i in bit.plain) and not any(is_set[i] for i in bit.inverted)
+            )
+        return total % (1 << self.width)
 
     def polynomial(self) -> Counter[frozenset[int]]:
         """The coefficient, modulo 2**`width`, of each product of input bits."""
@@ -84,8 +133,12 @@ class Function:
         for term in self.terms:
             for factors in product(*(weighted[i] for i in term)):
                 bits = frozenset(number for number, _ in factors)
-                total[bits] = (total[bits] + prod(w for _, w in factors)) % (1 << self.width)
-        return +total
+                total[bits] += prod(weight for _, weight in factors)
+        for each in self.bits:  # An inverted bit is 1 - bit.
+            for count in range(len(each.inverted) + 1):
+                for chosen in combinations(each.inverted, count):
+                    total[frozenset((*each.plain, *chosen))] += (-1) ** count * each.weight
+        return +Counter({bits: weight % (1 << self.width) for bits, weight in total.items()})
 
 
 def _check_range(setting: str, value: int, least: int, most: int) -> None:
@@ -124,11 +177,11 @@ def dot_product(
     return Function("dot", operands, terms, bits)
 
 
-def vector_sum(count: int, width: int) -> Function:
+def vector_sum(count: int, width: int, signed: bool = False) -> Function:
     """x0 + x1 + ..., modulo 2**width."""
     _check_range("The number of operands", count, 2, MAX_OPERANDS)
     _check_range("width", width, 1, MAX_SUMMAND_WIDTH)
-    operands = tuple(Operand(f"x{i}", width) for i in range(count))
+    operands = tuple(Operand(f"x{i}", width, signed) for i in range(count))
     return Function("sum", operands, tuple((i,) for i in range(count)), width)
 
 
@@ -137,3 +190,30 @@ def adder(width: int, signed: bool = False) -> Function:
     _check_range("width", width, 1, MAX_SUMMAND_WIDTH)
     operands = (Operand("a", width, signed), Operand("b", width, signed))
     return Function("adder", operands, ((0,), (1,)), width + 1)
+
+
+def reshape(
+    function: Function,
+    *,
+    signed_a: bool = False,
+    signed_b: bool = False,
+    output_width: int | None = None,
+    carry_save: bool = False,
+) -> Function:
+    """With only one factor of each product signed, another width of result, or no final adder.
+
+    The `c` of a multiply-add is always as wide as the result.
+    """
+    width = function.width if output_width is None else output_width
+    _check_range("output_width", width, 1, MAX_OUTPUT_WIDTH)
+    if (signed_a or signed_b) and not function.has_products:
+        raise InputError(f"signed_a and signed_b are for products, and a {function.kind} has none.")
+    if carry_save and not function.has_products and len(function.terms) == 2:
+        raise InputError("Two operands are in carry-save form already: there is nothing to build.")
+    operands = list(function.operands)
+    for factors in (term for term in function.terms if len(term) == 2):
+        for i, signed in zip(factors, (signed_a, signed_b), strict=True):
+            operands[i] = replace(operands[i], signed=operands[i].signed or signed)
+    if function.kind == "mac":
+        operands[-1] = replace(operands[-1], width=width)
+    return replace(function, operands=tuple(operands), width=width, carry_save=carry_save)

@@ -5,10 +5,10 @@ and then one signal for each gate.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Literal, NamedTuple
 
-from rl_hw_opt.circuits.function import Function
+from rl_hw_opt.circuits.function import Function, HeapBit
 
 FALSE, TRUE = 0, 1
 
@@ -79,13 +79,17 @@ class _HeapMaker:
         return self.gate(Gate("select", (x, when_x, y, when_y)))
 
     def add(self, column: int, literal: int, negative: bool = False) -> None:
-        if negative:  # -x = (not x) - 1
+        if negative and column < len(self.columns) - 1:  # -x = (not x) - 1; on top, -x = x
             literal ^= 1
             self.constant -= 1 << column
         if literal == TRUE:
             self.constant += 1 << column
         elif literal != FALSE and column < len(self.columns):
             self.columns[column].append(literal)
+
+    def add_bit(self, bit: HeapBit) -> None:
+        literals = [2 * (1 + i) for i in bit.plain] + [2 * (1 + i) + 1 for i in bit.inverted]
+        self.add(bit.column, reduce(self.both, sorted(literals), TRUE), bit.negative)
 
     def add_operand(self, x: _Factor) -> None:
         for i, bit in enumerate(x.bits):
@@ -152,4 +156,6 @@ def make_heap(function: Function, booth: bool = False) -> Heap:
             maker.add_booth_product(factors[term[0]], factors[term[1]])
         else:
             maker.add_plain_product(factors[term[0]], factors[term[1]])
+    for bit in function.bits:
+        maker.add_bit(bit)
     return maker.finish()

@@ -26,12 +26,17 @@ _MAPPINGS = {
     "area": "strash; amap -m",
     "sized area": f"strash; dch; amap -m; topo; {SIZING}",
     "delay": f"strash; dch; map -G 250; topo; {SIZING}",
+    "relaxed": f"strash; dch; map -G 250 {{D}}; topo; {SIZING}",
 }
+# A relaxed mapping's target is this much above the delay that this recipe reached.
+_RELAXATION, _PACE = 1.1, "plain, Sklansky, delay mapping"
 # Tree, final adder and mapping. Those most often on Yosys's front come first: time may run out.
 _VARIANTS = (
     ("Booth", "Sklansky", "sized area"),
     ("plain", "Sklansky", "delay"),
+    ("plain", "Sklansky", "relaxed"),
     ("plain", "Sklansky", "sized area"),
+    ("Booth", "Sklansky", "relaxed"),
     ("full-adder cells", "Sklansky", "sized area"),
     ("Booth", "Brent-Kung", "area"),
     ("Booth", "Sklansky", "delay"),
@@ -45,10 +50,14 @@ _VARIANTS = (
 def recipes(problem: Problem) -> dict[str, Recipe]:
     """The recipes that apply to a problem, by name."""
     function = problem.function
+    if function.carry_save:  # There is no final adder to choose.
+        mappings = ("sized area", "delay", "area")
+        flatten = f"synth -top {TOP} -flatten -noabc"
+        return {f"Dadda, {each} mapping": Recipe(flatten, _MAPPINGS[each]) for each in mappings}
     applies = {
         "plain": True,
-        "Booth": any(len(term) > 1 for term in function.terms),
-        "full-adder cells": function.kind == "sum" and bool(full_adder_map(problem)),
+        "Booth": function.has_products,
+        "full-adder cells": function.kind in ("sum", "heap") and bool(full_adder_map(problem)),
     }
     variants = [
         (f"{tree}, {adder}, {mapping} mapping", Recipe(_synthesis(tree, adder), _MAPPINGS[mapping]))
@@ -113,9 +122,13 @@ class Baseline:
         return time.monotonic() < deadline and not self._stop.is_set()
 
     def _synthesise(self, recipe: Recipe, deadline: float) -> Netlist | None:
-        verilog = operator_verilog(self.problem.function)
+        verilog, target = operator_verilog(self.problem.function), None
+        if recipe.mapping == _MAPPINGS["relaxed"]:
+            if _PACE not in self.measures:
+                return None
+            target = _RELAXATION * self.measures[_PACE].delay
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        with yosys.prepared(self.problem, verilog, recipe, [None]) as folder:
+        with yosys.prepared(self.problem, verilog, recipe, [target]) as folder:
             with processes.started(yosys.COMMAND, cwd=folder, **quiet) as process:
                 while process.poll() is None and self._may_go_on(deadline):
                     self._stop.wait(0.02)

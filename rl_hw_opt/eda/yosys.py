@@ -47,7 +47,7 @@ RECIPES = {
 
 def full_sweep_targets(function: Function) -> list[float]:
     """In ns: from 50 ps in steps of 10, up to a limit that grows with the operands."""
-    width = max(function.operands[i].width for i in function.terms[0])
+    width = max(operand.width for operand in function.operands[:2])
     limit = 1000 * (1 + sum(width > bound for bound in (8, 16, 32)))
     return [ps / 1000 for ps in range(50, limit, 10)]
 

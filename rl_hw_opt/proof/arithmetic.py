@@ -1,6 +1,7 @@
 """The proof, in three steps. All sums are modulo 2**width.
 
 1. The outputs are the sum of the rows that the outline names, whatever those rows hold.
+   A carry-save output is itself those rows.
 2. Each adder that it names keeps the sum: inputs = sum + 2 * carry. So adding, for each adder,
    its inputs less its outputs leaves the total as it was, and all but the heap's bits cancel.
 3. Each bit that is left is a small polynomial in the inputs. Their weighted sum is the function's.
@@ -28,12 +29,16 @@ Polynomial = dict[int, int]  # the coefficient of each product, keyed by a mask 
 
 def prove(function: Function, netlist: Netlist, library: Library, outline: Outline) -> None:
     """Return if the netlist computes the function for every input; else raise `NotProven`."""
-    if not len(netlist.output_nets) == len(outline.rows) == function.width:
-        raise NotProven(f"the output or its outline is not {function.width} bits wide")
+    width = function.width
+    if len(netlist.output_nets) != function.port_width or len(outline.rows) != width:
+        raise NotProven(f"the output or its outline is not {width} bits wide")
     logic = Logic(netlist, library, function.input_count)
     outputs = [logic.resolve(2 * net) for net in netlist.output_nets.tolist()]
-    rows = [[logic.resolve(literal) for literal in column] for column in outline.rows]
-    _check_final_adder(logic, rows, outputs)
+    if function.carry_save:
+        rows = [outputs[column::width] for column in range(width)]
+    else:
+        rows = [[logic.resolve(literal) for literal in column] for column in outline.rows]
+        _check_final_adder(logic, rows, outputs)
 
     weights: dict[int, int] = defaultdict(int)  # of each literal
     for column, literals in enumerate(rows):

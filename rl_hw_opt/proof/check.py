@@ -4,7 +4,7 @@ from typing import Literal
 
 from rl_hw_opt.cells.netlist import Netlist
 from rl_hw_opt.cells.outline import Outline
-from rl_hw_opt.cells.problem import OUTPUT_PORT, Problem
+from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.cells.simulate import find_mismatch
 from rl_hw_opt.proof.arithmetic import prove
 from rl_hw_opt.proof.logic import NotProven
@@ -28,8 +28,5 @@ def check(problem: Problem, netlist: Netlist, outline: Outline | None) -> Eviden
 
 
 def _failing_input(problem: Problem, netlist: Netlist) -> str | None:
-    if (wrong := find_mismatch(problem, netlist, VECTORS)) is None:
-        return None
-    operands = zip(problem.function.operands, wrong.operands, strict=True)
-    inputs = ", ".join(f"{operand.name} = {word:#x}" for operand, word in operands)
-    return f"for {inputs}, {OUTPUT_PORT} is {wrong.actual:#x} and should be {wrong.expected:#x}"
+    wrong = find_mismatch(problem, netlist, VECTORS)
+    return wrong.describe(problem.function) if wrong else None

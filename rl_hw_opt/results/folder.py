@@ -18,7 +18,7 @@ from rl_hw_opt.cells.outline import Outline
 from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.cells.verilog import write_verilog
 from rl_hw_opt.cells.verilog_reader import read_verilog
-from rl_hw_opt.circuits.function import Function, Operand
+from rl_hw_opt.circuits.function import Function, HeapBit, Operand
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.files import write_atomically
 from rl_hw_opt.proof.check import Evidence, check
@@ -229,8 +229,19 @@ def _find_front(path: Path) -> Path:
 
 def _function(stored: dict[str, Any]) -> Function:
     operands = (Operand(str(x["name"]), int(x["width"]), x["signed"]) for x in stored["operands"])
-    terms = (tuple(map(int, term)) for term in stored["terms"])
-    return Function(str(stored["kind"]), tuple(operands), tuple(terms), int(stored["width"]))
+    bits = (
+        HeapBit(int(column), tuple(map(int, plain)), tuple(map(int, inverted)), bool(negative))
+        for column, plain, inverted, negative in stored["bits"]
+    )
+    return Function(
+        str(stored["kind"]),
+        tuple(operands),
+        tuple(tuple(map(int, term)) for term in stored["terms"]),
+        int(stored["width"]),
+        bool(stored["carry_save"]),
+        tuple(bits),
+        str(stored["title"]),
+    )
 
 
 @contextmanager
