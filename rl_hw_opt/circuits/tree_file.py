@@ -74,6 +74,8 @@ def _lines(path: Path) -> list[tuple[str, list[str]]]:
         text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise InputError(f"Cannot read the tree file {path}: {error.strerror}.") from None
+    if "\0" in text:
+        raise InputError(f"{path} is not plain text. Save it as UTF-8.")
     words = (line.partition("#")[0].split() for line in text.split("\n"))
     return [(f"{path}, line {number}", line) for number, line in enumerate(words, 1) if line]
 
