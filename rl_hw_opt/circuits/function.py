@@ -205,9 +205,8 @@ def reshape(
     The `c` of a multiply-add is always as wide as the result.
     """
     width = function.width if output_width is None else output_width
-    _check_range("output_width", width, 1, MAX_OUTPUT_WIDTH)
     if (signed_a or signed_b) and not function.has_products:
-        raise InputError(f"signed_a and signed_b are for products, and a {function.kind} has none.")
+        raise InputError(f"A sign for one factor needs a product, and {function.name} has none.")
     if carry_save and not function.has_products and len(function.terms) == 2:
         raise InputError("Two operands are in carry-save form already: there is nothing to build.")
     operands = list(function.operands)

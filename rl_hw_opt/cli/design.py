@@ -8,18 +8,30 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rl_hw_opt.cells.conditions import Conditions
+from rl_hw_opt.chip.options import HandOff
 from rl_hw_opt.circuits import function as functions
 from rl_hw_opt.circuits.function import Function
+from rl_hw_opt.circuits.heap_file import read_heap
+from rl_hw_opt.cli.chip import Enable
 from rl_hw_opt.errors import InputError, did_you_mean
 
-KINDS = ("multiplier", "mac", "dot", "sum", "adder")
+_WORD_FLAGS = ("--signed", "--output-width")
+# The flags that each block needs, and the others that it takes.
+KINDS = {
+    "multiplier": (("--width",), ("--width-b", *_WORD_FLAGS)),
+    "mac": (("--width",), ("--width-b", *_WORD_FLAGS)),
+    "dot": (("--width", "--operands"), ("--width-b", *_WORD_FLAGS)),
+    "sum": (("--width", "--operands"), _WORD_FLAGS),
+    "adder": (("--width",), _WORD_FLAGS),
+    "heap": (("--file",), ()),
+}
 DEFAULT_SECONDS = 60.0
 
 
 def design(
     kind: Annotated[str, Argument(metavar="{" + "|".join(KINDS) + "}", show_default=False)],
-    width: Annotated[int, Option(metavar="N", help="Bits of each operand.")],
     out: Annotated[Path, Option(metavar="DIR", help="Folder for the netlists and the report.")],
+    width: Annotated[int | None, Option(metavar="N", help="Bits of each operand.")] = None,
     width_b: Annotated[
         int | None, Option(metavar="M", help="Bits of a product's second factor, if they differ.")
     ] = None,
@@ -27,11 +39,27 @@ def design(
         int | None, Option(metavar="K", help="Operands of a sum, or products of a dot product.")
     ] = None,
     signed: Annotated[bool, Option("--signed", help="Operands are in two's complement.")] = False,
+    signed_a: Annotated[
+        bool, Option("--signed-a", help="Only the first factor is signed.")
+    ] = False,
+    signed_b: Annotated[
+        bool, Option("--signed-b", help="Only the second factor is signed.")
+    ] = False,
+    output_width: Annotated[
+        int | None, Option(metavar="BITS", help="Bits of the result, if fewer or more than usual.")
+    ] = None,
+    carry_save: Annotated[
+        bool,
+        Option("--carry-save", help="No final adder: y is two rows that add up to the result."),
+    ] = False,
+    file: Annotated[
+        Path | None, Option(metavar="PATH", help="For 'heap': the bits to add in each column.")
+    ] = None,
     library: Annotated[
         list[str] | None,
         Option(
             metavar="NAME_OR_PATH",
-            help="Liberty file or open library; repeat for several files. Default: generic, which is no real process.",
+            help="Liberty file, or an open library's name. Repeatable. Default: generic.",
         ),
     ] = None,
     driver: Annotated[
@@ -75,6 +103,10 @@ def design(
         ),
     ] = None,
     module: Annotated[str, Option(metavar="NAME", help="Name of the Verilog module.")] = "top",
+    stages: Annotated[
+        int, Option(metavar="N", help="Pipeline stages. Delay is then the clock period.")
+    ] = 1,
+    enable: Enable = False,
     seconds: Annotated[
         float | None,
         Option(metavar="S", help=f"Time for the whole command. Default: {DEFAULT_SECONDS:g}."),
@@ -104,7 +136,7 @@ def design(
         float | None,
         Option(
             metavar="S",
-            help="Time on one core for Yosys's own results, beside the search. Default: a tenth of --seconds.",
+            help="Time for Yosys's own results. Default: a tenth of --seconds.",
         ),
     ] = None,
 ) -> None:
@@ -116,6 +148,7 @@ def design(
     dot         a0 * b0 + a1 * b1 + ..., exactly
     sum         x0 + x1 + ..., modulo 2**N
     adder       a + b, in N + 1 bits
+    heap        your own sum of bits, from --file
 
     \b
     Examples:
@@ -124,7 +157,16 @@ def design(
           --target-delay 1.2 --out mul18
     """
     began = time.monotonic()
-    function = _function(kind, width, width_b, operands, signed)
+    sizes = {"--width": width, "--width-b": width_b, "--operands": operands, "--file": file}
+    _check_flags(kind, sizes | {"--signed": signed or None, "--output-width": output_width})
+    function = functions.reshape(
+        read_heap(file) if file else _function(kind, width or 0, width_b, operands or 0, signed),
+        signed_a=signed_a,
+        signed_b=signed_b,
+        output_width=output_width,
+        carry_save=carry_save,
+    )
+    hand_off = HandOff(module, stages, enable)
     conditions = Conditions(
         driver=driver,
         output_load=output_load,
@@ -140,8 +182,8 @@ def design(
     _check_numbers(False, weight_power=weight_power, seed=seed, baseline_seconds=baseline_seconds)
     if seconds and moves:
         raise InputError("Give --seconds or --moves, not both.")
-    if booth and all(len(term) == 1 for term in function.terms):
-        raise InputError(f"--booth is for products, and a {function.kind} has none.")
+    if booth and not function.has_products:
+        raise InputError(f"--booth is for products, and '{kind}' has none.")
     if out.exists() and not out.is_dir():
         raise InputError(f"--out is {out}, which is a file. Give a folder.")
     if baseline_seconds is None:
@@ -156,7 +198,7 @@ def design(
         goal=Goal(target_delay, max_area, weight_power),
         booth=booth,
         out=out,
-        module=module,
+        hand_off=hand_off,
         seconds=None if moves else seconds or DEFAULT_SECONDS,
         moves=math.ceil(moves) if moves else None,
         seed=seed,
@@ -168,26 +210,28 @@ def design(
     run(job, began)
 
 
-def _function(
-    kind: str, width: int, width_b: int | None, operands: int | None, signed: bool
-) -> Function:
+def _check_flags(kind: str, flags: dict[str, object]) -> None:
     if kind not in KINDS:
         raise InputError(f"There is no block '{kind}'. {did_you_mean(kind, KINDS)}")
-    if operands is None and kind in ("dot", "sum"):
-        raise InputError(f"'{kind}' needs --operands, as in --operands 4.")
-    if operands is not None and kind not in ("dot", "sum"):
-        raise InputError(f"--operands is for 'sum' and 'dot', not for '{kind}'.")
-    if width_b is not None and kind in ("sum", "adder"):
-        raise InputError(f"--width-b is for products, and '{kind}' has none.")
+    needed, optional = KINDS[kind]
+    for flag, value in flags.items():
+        if value is None and flag in needed:
+            raise InputError(f"'{kind}' needs {flag}.")
+        if value is not None and flag not in needed + optional:
+            takers = [f"'{name}'" for name, each in KINDS.items() if flag in each[0] + each[1]]
+            raise InputError(f"{flag} is not for '{kind}', but for {', '.join(takers)}.")
+
+
+def _function(kind: str, width: int, width_b: int | None, operands: int, signed: bool) -> Function:
     match kind:
         case "multiplier":
             return functions.multiplier(width, width_b, signed)
         case "mac":
             return functions.multiply_add(width, width_b, signed)
         case "dot":
-            return functions.dot_product(operands or 0, width, width_b, signed)
-        case "sum":  # Modulo 2**width, signed and unsigned sums are the same circuit.
-            return functions.vector_sum(operands or 0, width)
+            return functions.dot_product(operands, width, width_b, signed)
+        case "sum":
+            return functions.vector_sum(operands, width, signed)
     return functions.adder(width, signed)
 
 

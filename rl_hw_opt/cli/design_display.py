@@ -39,7 +39,8 @@ class SearchDisplay:
     def update(self, front: Sequence[Measures], done: float) -> None:
         fastest, smallest = min(front, key=lambda each: each.delay), min(front)
         self._done = done
-        self._front = f"{len(front)} designs; fastest {fastest.delay:.4f} ns, smallest area {smallest.area:.1f}"
+        ends = f"fastest {fastest.delay:.4f} ns, smallest area {smallest.area:.1f}"
+        self._front = f"{len(front)} designs; {ends}"
         if not self._console.is_terminal and int(10 * done) > self._tenth:
             self._tenth = int(10 * done)
             self._console.print(self._line())

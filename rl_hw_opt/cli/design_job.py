@@ -1,5 +1,6 @@
 """One run of `rl-hw-opt design`: search, proof and report, within one time budget."""
 
+import gc
 import json
 import time
 from collections.abc import Iterator
@@ -15,10 +16,11 @@ from rl_hw_opt.cells.library import GENERIC, load_library
 from rl_hw_opt.cells.measure import critical_path, net_times
 from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.cells.simulate import find_mismatch
-from rl_hw_opt.cells.verilog import identifier
+from rl_hw_opt.chip.options import HandOff
 from rl_hw_opt.circuits.function import Function, multiplier
 from rl_hw_opt.circuits.heap import make_heap
 from rl_hw_opt.circuits.tree import dadda
+from rl_hw_opt.cli.chip import export_and_print
 from rl_hw_opt.cli.design_display import SearchDisplay, print_front
 from rl_hw_opt.eda.baseline import Baseline
 from rl_hw_opt.errors import InputError, RunError
@@ -36,7 +38,7 @@ from rl_hw_opt.search.spread import FRONT_SIZE
 __all__ = ["Goal", "Job", "run"]
 
 _PLOT_SECONDS = 1.0
-_CLOSING_MARGIN = 1.5  # drawing a design, and a busy machine, beside the time to prove it
+_CLOSING_MARGIN = 1.25  # drawing a design, and a busy machine, beside the time to prove it
 _SAVING_SHARE = 0.01  # of the search's time, for keeping the front on disk
 
 
@@ -48,7 +50,7 @@ class Job:
     goal: Goal
     booth: bool | None
     out: Path
-    module: str
+    hand_off: HandOff
     seconds: float | None
     moves: int | None
     seed: int
@@ -77,20 +79,19 @@ class _Keeper:
 
 def run(job: Job, began: float) -> None:
     """`began` is when the command started, on the monotonic clock."""
+    gc.set_threshold(100_000)  # Reading a wide netlist would spend a third of its time collecting.
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    identifier(job.module)
     problem = Problem(job.function, load_library(job.library), job.conditions)
-    if job.module in problem.library.index:
-        raise InputError(f"--module is {job.module}, which is the name of a cell.")
+    job.hand_off.check(problem)
     console.print(f"Designing {job.function.name} on {problem.library.name}.")
     if job.library in ([], [GENERIC]):
         console.print("This built-in library is no real process. Give your own with --library.")
     began += _compile_once(console)
     starts = [design for path in job.starts for design in _stored_designs(path, problem)]
-    writer = FrontWriter(job.out, problem, job.library, job.module)
+    writer = FrontWriter(job.out, problem, job.library, job.hand_off.module_name(problem))
+    keeper = _Keeper(writer, _first_designs(job, problem, starts))
     interrupted = False
     with Baseline(problem, job.baseline_seconds) as baseline:
-        keeper = _Keeper(writer, _first_designs(job, problem, starts))
         try:
             _search(job, problem, starts, keeper, began, console)
         except KeyboardInterrupt:
@@ -109,6 +110,8 @@ def run(job: Job, began: float) -> None:
     print_front(console, stored, verdict, list(baseline.measures.values()), report)
     if interrupted:
         raise KeyboardInterrupt
+    if job.hand_off.stages > 1:
+        export_and_print(job.out, problem, job.hand_off, [verdict.chosen])
 
 
 def _search(

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from rl_hw_opt.results.front import staircase
 
 Points = Sequence[tuple[float, float]]  # area, delay
-OURS, THEIRS, LIMIT = "#1769c2", "#d9730d", "#c62839"
+OURS, THEIRS, OTHERS, LIMIT = "#1769c2", "#d9730d", "#1d8a5a", "#c62839"
 _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -27,6 +27,7 @@ def plot_front(
     title: str,
     ours: Points,
     yosys: Points = (),
+    others: Points = (),
     target_delay: float | None = None,
     max_area: float | None = None,
 ) -> tuple[bytes, str]:
@@ -35,7 +36,11 @@ def plot_front(
         figure = Figure(figsize=(7.2, 4.4))
         figure.subplots_adjust(left=0.115, right=0.98, bottom=0.115, top=0.92)
         axes = figure.subplots()
-        series = ((ours, "rl-hw-opt", OURS, "o"), (yosys, "Yosys and ABC", THEIRS, "s"))
+        series = (
+            (ours, "rl-hw-opt", OURS, "o"),
+            (yosys, "Yosys and ABC", THEIRS, "s"),
+            (others, "Scored netlists", OTHERS, "D"),
+        )
         for points, label, colour, marker in series:
             if points:
                 areas, delays = zip(*staircase(points), strict=True)

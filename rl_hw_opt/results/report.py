@@ -18,6 +18,7 @@ from rl_hw_opt.results import drawings
 from rl_hw_opt.results.folder import StoredFront
 from rl_hw_opt.results.front import Entry, staircase
 from rl_hw_opt.results.plot import plot_front
+from rl_hw_opt.results.scores import read_scores
 
 REPORT_FILE, PICTURE_FILE = "report.html", "front.png"
 MOST_DRAWN = 16
@@ -36,11 +37,13 @@ def render_report(stored: StoredFront, baseline: Baseline, drawn: dict[int, Entr
     """`drawn` holds the designs to draw, by their place in the front."""
     problem, goal = baseline.problem, stored.fields.get("goal", {})
     yosys = sorted(baseline.measures.items(), key=lambda named: named[1].delay)
+    scores = read_scores(stored.path.parent, problem)
     title = f"{problem.function.name} on {problem.library.name}"
     png, svg = plot_front(
         title,
         [design.measures[:2] for design in stored.designs],
         [measures[:2] for _, measures in yosys],
+        [measures[:2] for measures in scores.values()],
         goal.get("target_delay"),
         goal.get("max_area"),
     )
@@ -63,6 +66,7 @@ def render_report(stored: StoredFront, baseline: Baseline, drawn: dict[int, Entr
         chosen=chosen if chosen in drawn else _best_product(drawn),
         details={i: _details(problem, entry) for i, entry in drawn.items()},
         yosys=[(name, measures, area_saving(ours, measures)) for name, measures in yosys],
+        scores=[(name, each, area_saving(ours, each)) for name, each in scores.items()],
         recipe_count=len(baseline.recipes),
         frame=drawings,
     )
