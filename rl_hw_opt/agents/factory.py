@@ -9,6 +9,7 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.tune.registry import get_trainable_cls
 
 from rl_hw_opt.agents.modules import ActorCritic, QNetwork, Tower
+from rl_hw_opt.agents.objectives import learn_separately
 from rl_hw_opt.agents.options import apply_options
 from rl_hw_opt.agents.rewards import scale_rewards
 from rl_hw_opt.errors import InputError, did_you_mean
@@ -27,6 +28,9 @@ OFFLINE_OPTIONS = {
 DEFAULTS: dict[str, dict[str, Any]] = {
     "BC": {
         **OFFLINE_OPTIONS,
+        # Or every pass over the recording starts a process, which takes seconds.
+        "materialize_mapped_data": True,
+        "iter_batches_kwargs": {"prefetch_batches": 0, "local_shuffle_buffer_size": 10_000},
         "lr": 3e-3,
         "train_batch_size_per_learner": 256,
         "input_spaces_jsonable": False,
@@ -69,12 +73,15 @@ def make_agent(
     critic: Literal["learned", "constant"] = "learned",
     vf_share_layers: bool = False,
     warm_start: Policy | None = None,
+    objectives: Mapping[str, float] | None = None,
     **settings: Any,
 ) -> AlgorithmConfig:
     """A masked agent for any environment with discrete actions.
 
     `preprocess` is given each feature's name and space. `settings` are RLlib's own for that agent,
     such as `lr` and `gamma`, and `optimiser`. A `warm_start` brings its own layers and network.
+    With `objectives`, such as `{"area": 4, "delay": 1}`, DQN learns a value for each from the
+    `area_reward` and `delay_reward` of a step's info, and acts on their weighted sum.
     """
     if name not in DEFAULTS:
         raise InputError(f"Unknown agent '{name}'. The agents are {', '.join(DEFAULTS)}.")
@@ -114,6 +121,9 @@ def make_agent(
     if name == "PPO" and isinstance(batch := settings.get("train_batch_size_per_learner"), int):
         defaults["minibatch_size"] = min(batch, defaults["minibatch_size"])
     apply_options(config, defaults)
+    if objectives is not None:
+        _check_separable(name, settings)
+        learn_separately(config, objectives)
     apply_options(config, settings)
     return config
 
@@ -122,6 +132,12 @@ def default_network(layout: Layout) -> type[Network]:
     """For a circuit with all its actions, the network that works by columns."""
     columns = layout.shapes.get("columns", ())
     return ColumnThenKind if len(columns) == 2 and layout.actions % columns[1] == 0 else Mlp
+
+
+def _check_separable(name: str, settings: Mapping[str, Any]) -> None:
+    buffer = settings.get("replay_buffer_config", {})
+    if name != "DQN" or settings.get("n_step", 1) != 1 or "type" in buffer:
+        raise InputError("Separate values need DQN, with n_step 1 and its usual replay buffer.")
 
 
 def _refuse_what_modules_lack(name: str, critic: str, settings: Mapping[str, Any]) -> None:

@@ -18,7 +18,7 @@ from ray.rllib.utils.schedules.scheduler import Scheduler
 from torch import Tensor, nn
 
 from rl_hw_opt.policies.layout import PLAIN
-from rl_hw_opt.policies.networks import Inputs
+from rl_hw_opt.policies.networks import Inputs, Ops
 from rl_hw_opt.policies.policy import Blueprint, Policy
 
 Batch = dict[str, Any]
@@ -48,12 +48,11 @@ class Tower(nn.Module):
 
     def forward(self, observations: Any) -> tuple[Tensor, Tensor, Tensor]:
         """The scores, the state's value, and which actions are allowed."""
-        inputs = self._inputs(observations)
+        inputs = self.inputs(observations)
         scores, embedding = self.blueprint.network.scores(self, inputs)
-        value = self.dense("value", torch.tanh(self.dense("appraise", embedding, 64)), 1)
-        return scores, value[:, 0], inputs.mask > 0
+        return scores, appraise(self, embedding), inputs.mask > 0
 
-    def _inputs(self, observations: Any) -> Inputs:
+    def inputs(self, observations: Any) -> Inputs:
         layout = self.blueprint.layout
         if isinstance(observations, Mapping):
             observed = {name: observations[name].float() for name in layout.shapes}
@@ -64,16 +63,25 @@ class Tower(nn.Module):
         return self.blueprint.inputs(self, observed)
 
 
+def appraise(ops: Ops, embedding: Tensor) -> Tensor:
+    return ops.dense("value", torch.tanh(ops.dense("appraise", embedding, 64)), 1)[:, 0]
+
+
 class Agent(TorchRLModule):
     """What the modules share. `model_config` holds a `blueprint`, and perhaps a `start`."""
 
+    tower_class = Tower
     reward_moments: Tensor
 
     def setup(self) -> None:
         self.blueprint: Blueprint = self.model_config["blueprint"]
-        self.actor = Tower(self.blueprint, self.model_config["start"])
+        self.actor = self.tower_class(self.blueprint, self.model_config["start"])
         # The count and the sum of squares of all rewards so far. As a buffer, it is checkpointed.
         self.register_buffer("reward_moments", torch.zeros(2, dtype=torch.float64))
+
+    def train(self, mode: bool = True) -> "Agent":
+        """No layer has modes, and RLlib's switching on every step took a sixth of its time."""
+        return self
 
     @property
     def reward_unit(self) -> float:
@@ -141,10 +149,15 @@ class QNetwork(Agent, DefaultDQNTorchRLModule):
         return self._q_values(self._target, batch)
 
     def _q_values(self, tower: Tower, batch: Batch) -> Batch:
-        values, state_value, allowed = tower(batch[Columns.OBS])
-        if self.uses_dueling:
-            values = values + (state_value - _mean_allowed(values, allowed))[:, None]
+        values, allowed = self.action_values(tower, batch[Columns.OBS])
         return {QF_PREDS: values.masked_fill(~allowed, -torch.inf)}
+
+    def action_values(self, tower: Tower, observations: Any) -> tuple[Tensor, Tensor]:
+        """Every action's value, and which actions are allowed."""
+        values, state_value, allowed = tower(observations)
+        if self.uses_dueling:
+            values = values + (state_value - _mean_allowed(values, allowed))[..., None]
+        return values, allowed
 
     def state_values(self, observations: Tensor, average: bool) -> Tensor:
         values = self.compute_q_values({Columns.OBS: observations})[QF_PREDS]
@@ -169,4 +182,4 @@ def _logits(tower: Tower, batch: Batch) -> Tensor:
 
 
 def _mean_allowed(values: Tensor, allowed: Tensor) -> Tensor:
-    return values.masked_fill(~allowed, 0).sum(dim=1) / allowed.sum(dim=1).clamp(min=1)
+    return values.masked_fill(~allowed, 0).sum(dim=-1) / allowed.sum(dim=-1).clamp(min=1)

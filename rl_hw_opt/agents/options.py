@@ -91,7 +91,7 @@ def _use_optimiser(config: AlgorithmConfig, choice: Any) -> None:
     except (TypeError, ValueError) as error:
         raise InputError(f"optimiser: {error}.") from None
     config.learners(
-        learner_class=_with_optimiser(config.get_default_learner_class()),
+        learner_class=_with_optimiser(config.learner_class),
         learner_config_dict={"optimiser": (name, arguments)},
     )
 

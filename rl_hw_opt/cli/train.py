@@ -136,7 +136,7 @@ def _run(
         with blamed_on(f"{source or 'The command line'}, experiment '{name}'"):
             runs.append(run := Run(name, experiment))
             if is_local(address):
-                run.check_resources(tuning.local_resources(cpus))
+                run.check_resources(tuning.local_nodes(cpus))
     with ExitStack() as stack:
         earlier = [stack.enter_context(r.storage.claimed(r.experiment, resume)) for r in runs]
         for run in runs:

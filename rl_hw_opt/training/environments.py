@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from typing import Any, cast
 
@@ -71,6 +72,11 @@ def _environments(env_runner: Any) -> list[Any]:
     return [env for env in getattr(vector, "envs", ()) if isinstance(env.unwrapped, BaseEnv)]
 
 
+def _live_values(env_runner: Any, average: bool, starts: list[Any]) -> Any:
+    """The module is looked up on each call, since a runner makes it after its environments."""
+    return state_values(env_runner.module, starts, average)
+
+
 class ResetScorers(RLlibCallback):
     """Hands each environment the scorer that its reset policy needs, on its own runner."""
 
@@ -84,10 +90,7 @@ class ResetScorers(RLlibCallback):
                 self._novelty = self._novelty or Novelty(layout)
                 hand_scorer(env, self._novelty)
             elif "value" in policy:
-                average = "average" in policy
-                hand_scorer(
-                    env, lambda starts, a=average: state_values(env_runner.module, starts, a)
-                )  # type: ignore[misc]
+                hand_scorer(env, partial(_live_values, env_runner, "average" in policy))
 
     def on_sample_end(self, *, samples: Any, **kwargs: Any) -> None:
         if self._novelty:

@@ -69,9 +69,8 @@ class Keeper:
             for each in plan.prepared.benchmarks:
                 if (key := each.problem.key) in starts and key not in self.fronts:
                     kept = KeptFront(self.storage, each.problem, each.settings, starts[key])
-                    self.fronts = self.fronts | {
-                        key: kept
-                    }  # The thread may be reading the old one.
+                    # A new mapping, since the thread may be reading the old one.
+                    self.fronts = self.fronts | {key: kept}
         return {key: self.fronts[key].reference for key in plan.problems}
 
     @contextmanager

@@ -22,7 +22,8 @@ RANDOM_STEPS = 200
 
 
 class Model(Settings):
-    network: Literal["mlp", "residual", "column_kind", "sequence"] | None = None
+    network: str | None = None
+    """A name in `NETWORKS`."""
     fcnet_hiddens: list[PositiveInt] | None = None
     fcnet_activation: Literal["relu", "tanh", "silu", "swish", "linear"] | None = None
     head_fcnet_hiddens: list[PositiveInt] | None = None
@@ -34,6 +35,10 @@ class Model(Settings):
     """A recording, or a number of random steps, for `standardise` and `quantiles`."""
 
     def network_class(self, default: type[Network]) -> type[Network]:
+        known = NETWORKS.keys() - {"by_objective"}  # That one comes with `objectives: separate`.
+        if self.network and self.network not in known:
+            hint = did_you_mean(self.network, known)
+            raise InputError(f"model.network names the unknown network '{self.network}'. {hint}")
         return NETWORKS[self.network] if self.network else default
 
     def network_settings(self, network: type[Network]) -> dict[str, Any]:

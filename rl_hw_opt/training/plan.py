@@ -16,6 +16,7 @@ from ray.tune.registry import get_trainable_cls
 
 from rl_hw_opt.agents.factory import DEFAULTS, OFFLINE_OPTIONS, default_network, make_agent
 from rl_hw_opt.agents.options import apply_options
+from rl_hw_opt.envs.circuits.settings import CircuitSettings
 from rl_hw_opt.envs.registry import ENVIRONMENTS, parse_settings
 from rl_hw_opt.envs.settings import EnvSettings
 from rl_hw_opt.errors import InputError, did_you_mean
@@ -31,6 +32,9 @@ _FAULT_TOLERANCE = {
     "sample_timeout_s": None,  # Or RLlib drops slow steps.
     "delay_between_env_runner_restarts_s": 1.0,
 }
+_VECTOR_ENVIRONMENTS = 8
+_LEAST_FRAGMENT = 32  # Steps of one environment in a batch: more than most episodes have.
+_OWN_KEYS = {"critic", "objectives", "warm_start"}
 _OWN_MODEL_KEYS = {"network", "preprocessing", "fit_on"}
 
 
@@ -64,11 +68,17 @@ def make_plan(run: str, config: Mapping[str, Any]) -> Plan:
     options = _FAULT_TOLERANCE | options
     with open_env(env_id, env_config, prepared) as env, _rllib_errors():
         if settings or _suits_factory(run, env, options):
-            agent = _our_agent(run, env, options)
+            agent = _our_agent(run, env, _with_objectives(options, settings))
         else:
             agent = _stock_agent(run, env, options)
         agent.environment(env_id, env_config=env_config).callbacks([ResetScorers, *callbacks])
-        _finish(agent, options, settings)
+        quick = isinstance(settings, CircuitSettings) and settings.reward_type != "simulate"
+        if quick and not options.keys() & {"num_envs_per_env_runner", "rollout_fragment_length"}:
+            _vectorise(agent, run)
+        if agent.num_env_runners and "num_cpus_for_main_process" not in options:
+            _leave_cpus_to_runners(agent)
+        _check_fit(agent, settings)
+        agent.validate()
     return Plan(agent, settings, prepared)
 
 
@@ -93,6 +103,20 @@ def _suits_factory(run: str, env: gymnasium.Env, options: Mapping[str, Any]) -> 
     rainbow = options.get("noisy") or options.get("num_atoms", 1) != 1
     discrete = isinstance(env.action_space, spaces.Discrete)
     return run in DEFAULTS and discrete and arrays and not stock_only and not rainbow
+
+
+def _with_objectives(options: Mapping[str, Any], settings: Any) -> dict[str, Any]:
+    """`objectives: separate` becomes the factory's form: the environment's weights."""
+    options = dict(options)
+    if (mode := options.pop("objectives", "joint")) == "joint":
+        return options
+    if mode != "separate":
+        raise InputError(f"objectives is {mode!r}, but must be joint or separate.")
+    if not getattr(settings, "measures_cells", False) or settings.conditioned:
+        raise InputError("objectives: separate needs direct or simulate, without conditioned.")
+    if settings.weight_power:
+        raise InputError("objectives: separate learns area and delay only. Remove weight_power.")
+    return options | {"objectives": {"area": settings.weight_area, "delay": settings.weight_delay}}
 
 
 def _our_agent(run: str, env: gymnasium.Env, options: dict[str, Any]) -> AlgorithmConfig:
@@ -131,7 +155,7 @@ def _our_agent(run: str, env: gymnasium.Env, options: dict[str, Any]) -> Algorit
 def _stock_agent(run: str, env: gymnasium.Env, options: dict[str, Any]) -> AlgorithmConfig:
     options = dict(options)
     model, known = options.pop("model"), [field.name for field in fields(DefaultModelConfig)]
-    for name in (model.keys() & _OWN_MODEL_KEYS) | (options.keys() & {"critic", "warm_start"}):
+    for name in (model.keys() & _OWN_MODEL_KEYS) | (options.keys() & _OWN_KEYS):
         raise InputError(f"'{name}' needs PPO, DQN or BC, discrete actions and a plain model.")
     for name in model.keys() - known:
         raise InputError(f"Unknown setting '{name}' in model. {did_you_mean(name, known)}")
@@ -169,16 +193,27 @@ def _user_callbacks(name: Any) -> type:
         raise InputError(f"callbacks must be an importable module:Class, but {error}.") from None
 
 
-def _finish(agent: AlgorithmConfig, options: Mapping[str, Any], settings: Any) -> None:
-    if agent.num_env_runners and "num_cpus_for_main_process" not in options:
-        # The learner waits while runners sample, so two runners fit two cores.
-        # Tune would drop an empty bundle, which RLlib counts on, so it asks for a little memory.
-        agent.num_cpus_for_main_process = 0
-        agent.custom_resources_for_main_process = {"memory": 1 << 20} | options.get(
-            "custom_resources_for_main_process", {}
-        )
-        if not agent.num_learners and agent.num_cpus_per_learner == "auto":
-            agent.num_cpus_per_learner = 0
+def _vectorise(agent: Any, run: str) -> None:
+    """RLlib's work on a step outweighs a quick evaluator's, and is shared by a vector of them."""
+    if run == "PPO":
+        fitting = agent.total_train_batch_size // (_LEAST_FRAGMENT * max(agent.num_env_runners, 1))
+        agent.num_envs_per_env_runner = min(max(fitting, 1), _VECTOR_ENVIRONMENTS)
+    elif run == "DQN":  # As many steps between updates as before.
+        agent.num_envs_per_env_runner = agent.rollout_fragment_length
+        agent.rollout_fragment_length = 1
+
+
+def _leave_cpus_to_runners(agent: AlgorithmConfig) -> None:
+    """The learner waits while runners sample, so two runners fit two cores."""
+    agent.num_cpus_for_main_process = 0
+    # Tune would drop an empty bundle, which RLlib counts on, so it asks for a little memory.
+    asked = agent.custom_resources_for_main_process or {}
+    agent.custom_resources_for_main_process = {"memory": 1 << 20} | asked
+    if not agent.num_learners and agent.num_cpus_per_learner == "auto":
+        agent.num_cpus_per_learner = 0
+
+
+def _check_fit(agent: AlgorithmConfig, settings: Any) -> None:
     if settings and str(agent.gym_env_vectorize_mode).lower() != "sync":
         raise InputError(
             "gym_env_vectorize_mode must be sync. Use num_env_runners for parallelism."
@@ -188,4 +223,3 @@ def _finish(agent: AlgorithmConfig, options: Mapping[str, Any], settings: Any) -
     policy = getattr(settings, "reset_state_policy", "")
     if "value" in policy and agent.model_config["critic"] == "constant":
         raise InputError(f"reset_state_policy {policy} needs values, so a learned critic.")
-    agent.validate()

@@ -73,6 +73,8 @@ def _check(root: yaml.Node) -> None:
                     raise _fault("a key must be a name", key.start_mark)
                 if key.value in names:
                     raise _fault(f"'{key.value}' is given twice. Keep one", key.start_mark)
+                if ":" in key.value and not key.style and value.tag.endswith("null"):
+                    raise _fault(f"'{key.value}' needs a space after its colon", key.start_mark)
                 names.add(key.value)
                 if not key.tag.endswith("merge"):
                     key.tag = _TAG + "str"  # So `on` and `2024` are names too.

@@ -48,9 +48,9 @@ class Run:
         for plan in self._plans:
             self._check_metrics(plan)
 
-    def check_resources(self, available: dict[str, float]) -> None:
+    def check_resources(self, nodes: list[dict[str, float]]) -> None:
         for plan in self._plans:
-            tuning.check_resources(_resources(plan), available)
+            tuning.check_resources(_resources(plan), nodes)
 
     def train(self, earlier: dict[str, Any] | None, can_grow: bool) -> None:
         """`earlier` holds the settings of the run to resume."""
@@ -82,7 +82,7 @@ class Run:
         def admit(config: dict[str, Any]) -> Any:
             plan = make_plan(experiment.run, config)
             if not can_grow:
-                tuning.check_resources(_resources(plan), ray.cluster_resources())
+                tuning.check_resources(_resources(plan), tuning.cluster_nodes())
             references = self._keeper.follow(plan)
             publish(config, Handout(experiment, plan, link, references, self._restore))
             return _resources(plan)

@@ -5,7 +5,6 @@ import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
-from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ import ray
 import torch
 from pyarrow import fs
 from ray import tune
+from ray._common.utils import get_system_memory
 from ray._private.utils import get_num_cpus
 from ray.tune.schedulers import ASHAScheduler
 
@@ -93,19 +93,32 @@ def _has_whole_state(storage: Storage) -> bool:
     return whole and tune.Tuner.can_restore(storage.location)
 
 
-def check_resources(request: Any, available: dict[str, float]) -> None:
+def check_resources(request: Any, nodes: list[dict[str, float]]) -> None:
     """A trial that can never be placed would wait forever."""
     for name, wanted in request.required_resources.items():
-        if wanted > available.get(name, 0):
+        if wanted > (available := sum(node.get(name, 0) for node in nodes)):
             fix = "num_gpus" if name == "GPU" else "num_env_runners or what each runner asks for"
             raise InputError(
-                f"A trial needs {wanted:g} {name}, but there is only {available.get(name, 0):g}. "
+                f"A trial needs {wanted:g} {name}, but there is only {available:g}. "
                 f"Lower {fix}, or use a larger cluster."
+            )
+    for bundle in filter(None, request.bundles):
+        asked = {name: wanted for name, wanted in bundle.items() if wanted}
+        room = sum(min(node.get(name, 0) / asked[name] for name in asked) // 1 for node in nodes)
+        if room < (count := request.bundles.count(bundle)):
+            raise InputError(
+                f"A trial has {count} processes that each need {asked} on one node, but the nodes "
+                f"have room for {room:.0f}. Ask for less, or use larger nodes."
             )
 
 
-def local_resources(cpus: int | None) -> dict[str, float]:
-    return {"CPU": cpus or get_num_cpus(), "GPU": torch.cuda.device_count(), "memory": inf}
+def cluster_nodes() -> list[dict[str, float]]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def local_nodes(cpus: int | None) -> list[dict[str, float]]:
+    memory = get_system_memory()
+    return [{"CPU": cpus or get_num_cpus(), "GPU": torch.cuda.device_count(), "memory": memory}]
 
 
 def can_grow() -> bool:

@@ -70,7 +70,8 @@ def test_older_keys_take_effect():
         "PPO",
         parse_yaml(
             """{env: CartPole-v1, framework: torch, num_workers: 2, num_envs_per_worker: 3,
-            lambda: 0.5, sgd_minibatch_size: 30, num_sgd_iter: 7, train_batch_size: 600, num_gpus: 0,
+            lambda: 0.5, sgd_minibatch_size: 30, num_sgd_iter: 7, train_batch_size: 600,
+            num_gpus: 0,
             lr_schedule: [[0, 1e-3], [100, 1e-4]], observation_filter: MeanStdFilter,
             model: {fcnet_hiddens: [9], post_fcnet_hiddens: [5], fcnet_activation: relu}}""",
             "test",
@@ -102,6 +103,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for
     ("text", "message"),
     [
         (PLAIN + "    lr: 1\n", "line 7: 'lr' is given twice"),
+        (PLAIN.replace("width: 10", "width:10"), "line 6: 'width:10' needs a space after its"),
         (PLAIN[:-4], "line 6"),
         ("", "must map each experiment's name"),
         ("env: Multiplier-v0", "indented under a name of your own"),
@@ -130,7 +132,7 @@ def test_wrong_files_are_refused(read, text, message):
         ("-f multiplier-8-pp", {}, "Did you mean 'multiplier-8-ppo'?"),
         ("--env Multiplyer-v0", {}, "Did you mean 'Multiplier-v0'?"),
         ("--env CartPole-v1 --algo ppo", {}, "Did you mean 'PPO'?"),
-        ("--env CartPole-v1 --stop {time_total:1}", {}, "Did you mean 'time_total_s'?"),
+        ('--env CartPole-v1 --stop {"time_total":1}', {}, "Did you mean 'time_total_s'?"),
         ('--env CartPole-v1 --stop {"hypervolume":1}', {}, "never reports 'hypervolume'"),
         ("--env CartPole-v1 --framework tf2", {}, "only 'torch' exists now"),
         ("--env CartPole-v1 --algo BC", {}, "input names a recording"),

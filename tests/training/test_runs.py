@@ -113,7 +113,7 @@ def assert_it_keeps_to_this_machine(driver):
             for socket in process.net_connections("tcp"):
                 address = ip_address(socket.laddr.ip.removeprefix("::ffff:"))
                 assert address.is_loopback, process.cmdline()
-    # This file keeps Ray's API server from asking which cloud it is on. The product supplies its own.
+    # The product's own copy of this file keeps Ray from asking which cloud it is on.
     (server,) = driver.named("dashboard/dashboard.py")
     home = Path(server.environ()["HOME"])
     assert home != Path.home() and (home / "ray_bootstrap_config.yaml").exists()
