@@ -62,6 +62,8 @@ def shrink(
         raise InputError(f"--seconds is {seconds}. Give a number of seconds.")
     if seconds is None:
         seconds = DEFAULT_SECONDS if compiles is None else math.inf
+    if out.exists() and not out.is_dir():
+        raise InputError(f"--out must name a folder, but {out} is a file.")
     commands = _commands(source, flags or [], compiler)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as display:

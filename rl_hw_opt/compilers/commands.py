@@ -1,17 +1,18 @@
 """Compile commands, as a build gives them and as `compile_commands.json` lists them."""
 
-import json
+import os
 import re
 import shlex
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rl_hw_opt.compilers import json_files
 from rl_hw_opt.errors import InputError
 
 C_SUFFIXES = (".c", ".i")
-SOURCE_SUFFIXES = (*C_SUFFIXES, ".cc", ".cpp", ".cxx", ".c++", ".C", ".ii")
-MAX_DATABASE_BYTES = 512 << 20
+SOURCE_SUFFIXES = (*C_SUFFIXES, ".cc", ".cpp", ".cxx", ".c++", ".cp", ".C", ".CPP", ".ii")
 
 _LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
 _PREPROCESSOR = ("-I", "-D", "-U", "-include", "-imacros", "-isystem", "-iquote", "-idirafter")
@@ -20,7 +21,6 @@ _TAKES_VALUE = {
     *("-o", "-MF", "-MT", "-MQ", "-MJ", "-x", "-target", "-mllvm", "--param", "--sysroot"),
     *("-isysroot", "-Xclang", "-Xassembler", "-Xpreprocessor", "-Xlinker", "-specs", "-B"),
 }
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,13 @@ class CompileCommand:
     @property
     def path(self) -> Path:
         return self.directory / self.source
+
+    def check_source(self) -> None:
+        if not os.path.isfile(self.path):
+            raise InputError(
+                f"There is no file {self.path}. If the build generates it, build first. "
+                "If the project has moved, make its compile_commands.json again."
+            )
 
     def arguments(self, extra: Sequence[str], output: Path | str) -> list[str]:
         """The whole command line, with `extra` overriding the command's own flags."""
@@ -76,13 +83,14 @@ def parse_command(arguments: Sequence[str], directory: Path) -> CompileCommand |
 
 def read_database(path: Path) -> list[CompileCommand]:
     """The C and C++ compiles of a compilation database, each listed once."""
-    commands = []
-    for number, entry in enumerate(_entries(path), start=1):
+    commands, entries = [], json_files.read_json(path)
+    if not isinstance(entries, list):
+        raise InputError(f"{path} is not a compilation database: it should hold a list.")
+    for number, entry in enumerate(entries, start=1):
         try:
-            arguments = entry.get("arguments") or shlex.split(entry["command"] or "")
-            if not isinstance(arguments, list):
-                raise TypeError
-            commands.append(parse_command(arguments, path.absolute().parent / entry["directory"]))
+            arguments = json_files.words(entry.get("arguments") or _split(entry["command"]))
+            [directory] = json_files.words([entry["directory"]])
+            commands.append(parse_command(arguments, path.absolute().parent / directory))
         except InputError:
             raise
         except (AttributeError, KeyError, TypeError, ValueError):
@@ -90,28 +98,19 @@ def read_database(path: Path) -> list[CompileCommand]:
                 f"{path}: entry {number} needs a 'directory', and either a list of 'arguments' "
                 "or a 'command' with balanced quotes."
             ) from None
+        if not commands[-1] and str(entry.get("file")).endswith(SOURCE_SUFFIXES):
+            print(
+                f"rl-hw-opt: warning: {path}: left out entry {number}, whose command does not "
+                f"compile {entry['file']} alone with -c.",
+                file=sys.stderr,
+            )
     if not any(commands):
         raise InputError(f"{path} has no command that compiles a C or C++ file with -c.")
     return list(dict.fromkeys(filter(None, commands)))
 
 
-def _entries(path: Path) -> list:
-    try:
-        if path.stat().st_size > MAX_DATABASE_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_DATABASE_BYTES >> 20} MB.")
-        text = path.read_text(encoding="utf-8-sig")
-        entries = json.loads(_STRING_OR_COMMENT.sub(_without_comment, text))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not JSON in UTF-8: {error}.") from None
-    if not isinstance(entries, list):
-        raise InputError(f"{path} is not a compilation database: it should hold a list.")
-    return entries
-
-
-def _without_comment(match: re.Match) -> str:
-    return match[1] or "\n" * match[0].count("\n")
+def _split(command: str) -> list[str]:
+    return shlex.split(command.strip())  # given None, `shlex.split` would read standard input
 
 
 def _options(words: Sequence[str]) -> Iterator[list[str]]:
@@ -124,7 +123,7 @@ def _options(words: Sequence[str]) -> Iterator[list[str]]:
 def _expand_response_files(words: Sequence[str], directory: Path) -> list[str]:
     expanded = []
     for word in words:
-        if word.startswith("@") and (directory / word[1:]).is_file():
+        if word.startswith("@") and os.path.isfile(directory / word[1:]):
             try:
                 expanded += shlex.split((directory / word[1:]).read_text(encoding="utf-8-sig"))
             except ValueError as error:

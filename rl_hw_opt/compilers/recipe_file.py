@@ -3,9 +3,11 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from operator import index
 from pathlib import Path
 
 from rl_hw_opt.compilers.commands import CompileCommand
+from rl_hw_opt.compilers.json_files import read_json, words
 from rl_hw_opt.compilers.recipe import Recipe
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.files import write_atomically
@@ -27,27 +29,27 @@ def write_recipes(path: Path, entries: Sequence[Entry]) -> None:
 
 
 def read_recipes(path: Path) -> list[Entry]:
+    stored = read_json(path)
     try:
-        stored = json.loads(path.read_text(encoding="utf-8-sig"))
         if stored["format"] != FORMAT:
-            raise InputError(f"{path} has format {stored['format']}; this version reads {FORMAT}.")
+            raise InputError(f"{path} has format {stored['format']!r}, but we read {FORMAT}.")
         return [_entry(**entry) for entry in stored["files"]]
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except InputError:
         raise
-    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise InputError(
             f"{path} is not a recipe. Use the recipe.json that shrink wrote."
         ) from None
 
 
 def _entry(command: dict, fingerprint: str, recipe: dict, size: int) -> Entry:
-    flags, directory = tuple(map(str, command["flags"])), Path(command["directory"])
-    functions = {name: tuple(map(str, passes)) for name, passes in recipe["functions"].items()}
+    compiler, source, directory, output = words(
+        [command[key] for key in ("compiler", "source", "directory", "output")]
+    )
+    functions = {name: words(passes) for name, passes in recipe["functions"].items()}
     return Entry(
-        CompileCommand(**{**command, "flags": flags, "directory": directory}),
+        CompileCommand(compiler, words(command["flags"]), source, Path(directory), output),
         fingerprint,
-        Recipe(tuple(map(str, recipe["flags"])), tuple(map(int, recipe["flips"])), functions),
-        size,
+        Recipe(words(recipe["flags"]), tuple(map(index, recipe["flips"])), functions),
+        index(size),
     )

@@ -46,6 +46,7 @@ def rebuild_all(recipe_path: Path, out: Path) -> list[Path]:
     entries, outputs = read_recipes(recipe_path), []
     for entry, name in zip(entries, object_names([e.command for e in entries]), strict=True):
         output, command = out.absolute() / name, entry.command
+        command.check_source()
         output.parent.mkdir(parents=True, exist_ok=True)
         try:
             _rebuild([entry], command, output)

@@ -62,7 +62,9 @@ class Budget:
     def spent(self) -> float:
         """The share that will be gone after one more batch."""
         elapsed = time.monotonic() - self._start + self.batch_seconds
-        return max(elapsed / max(self._seconds, 1e-9), self.used / max(self._compiles, 1e-9))
+        if min(self._seconds, self._compiles) <= 0:
+            return 1.0
+        return max(elapsed / self._seconds, self.used / self._compiles)
 
 
 class Search:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shlex
 import tempfile
 import time
@@ -24,8 +25,10 @@ from rl_hw_opt.compilers.toolchain import Compiler, find_compiler
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.files import write_atomically
 
+INLINING_POLICY = Path(__file__).with_name("inlining-policy.npz")
+
 _BASELINE_SECONDS = _CHECK_SECONDS = 1800
-_UNSUPPORTED = ("-flto", "-gsplit-dwarf", "--coverage", "-fprofile-arcs", "-ftest-coverage")
+_UNSUPPORTED = ("-gsplit-dwarf", "--coverage", "-fprofile-arcs", "-ftest-coverage")
 
 Progress = Callable[[str, float, int, int], None]
 """Given the file in hand, the share of the work done, and the present and baseline total sizes."""
@@ -83,11 +86,8 @@ def shrink(
 
 
 def _prepare(command: CompileCommand) -> _File:
-    flags = [flag for flag in command.flags if flag.startswith((*_UNSUPPORTED, "-fno-lto"))]
-    if "-fno-lto" in flags:
-        flags = [flag for flag in flags if "lto" not in flag]
-    if flags:
-        raise InputError(f"{command.source} is compiled with {flags[0]}. Remove it to use shrink.")
+    command.check_source()
+    _refuse_unsupported(command)
     compiler = find_compiler(command.compiler)
     with Builder(command, compiler, _BASELINE_SECONDS) as builder:
         started = time.monotonic()
@@ -101,6 +101,14 @@ def _prepare(command: CompileCommand) -> _File:
         seconds = (time.monotonic() - started) / len(candidates)
     baselines, mark = Baselines(candidates), fingerprint(command, compiler, _BASELINE_SECONDS)
     return _File(command, compiler, mark, baselines, seconds, [baselines.best])
+
+
+def _refuse_unsupported(command: CompileCommand) -> None:
+    """These put the code, or files that must match it, somewhere other than the object."""
+    lto = [flag for flag in command.flags if re.fullmatch(r"-f(no-)?lto(=.*)?", flag)]
+    for flag in (*lto[-1:], *(flag for flag in command.flags if flag.startswith(_UNSUPPORTED))):
+        if flag != "-fno-lto":
+            raise InputError(f"{command.source} is compiled with {flag}. Remove it to use shrink.")
 
 
 def _search_all(

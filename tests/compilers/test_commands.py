@@ -1,15 +1,22 @@
 import json
+import random
+import re
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from rl_hw_opt.compilers import options
-from rl_hw_opt.compilers.commands import parse_command, read_database
+from rl_hw_opt.compilers.commands import CompileCommand, parse_command, read_database
 from rl_hw_opt.compilers.objects import read_object
 from rl_hw_opt.compilers.programs import KERNELS
+from rl_hw_opt.compilers.recipe import Recipe
+from rl_hw_opt.compilers.recipe_file import read_recipes, write_recipes
 from rl_hw_opt.compilers.toolchain import find_clang, find_gcc, find_libllvm
 from rl_hw_opt.errors import InputError
+
+RECIPE = Path(__file__).parents[1] / "formats/recipe-1.json"
 
 
 def test_a_build_command_is_taken_apart(tmp_path):
@@ -46,6 +53,8 @@ def test_a_database_reads_the_same_however_it_was_saved(tmp_path):
         ("[" * 100_000, "not JSON"),
         ("{}", "should hold a list"),
         ("[]", "no command"),
+        ('[{"directory": "a", "directory": "b"}]', "'directory' is repeated"),
+        ('[{"directory": ".", "arguments": ["cc", "-c", "a\\u0000.c"]}]', "entry 1 needs"),
         ("[3]", "entry 1 needs"),
         ('[{"directory": ".", "arguments": "cc -c a.c"}]', "entry 1 needs"),
         ('[{"directory": ".", "command": "cc \'a.c"}]', "balanced quotes"),
@@ -56,6 +65,64 @@ def test_a_bad_database_is_refused(tmp_path, text, message):
     (tmp_path / "db.json").write_text(text)
     with pytest.raises(InputError, match=message):
         read_database(tmp_path / "db.json")
+
+
+def test_an_entry_that_is_left_out_is_named(tmp_path, capsys):
+    commands = {"a.c": "cc -c a.c", "b.c": "cc b.c -o b", "start.S": "cc -c start.S"}
+    entries = [{"directory": ".", "file": file, "command": line} for file, line in commands.items()]
+    (tmp_path / "db.json").write_text(json.dumps(entries))
+    assert [command.source for command in read_database(tmp_path / "db.json")] == ["a.c"]
+    [warning] = capsys.readouterr().err.splitlines()
+    assert "entry 2" in warning and "b.c" in warning
+
+
+def test_the_stored_recipe_is_read_however_it_was_saved(tmp_path):
+    [entry] = read_recipes(RECIPE)
+    assert entry.command == CompileCommand("clang", ("-O2",), "a.c", Path("/src"), "a.o")
+    assert entry.recipe == Recipe(("-Oz", "-fno-jump-tables"), (2, 5), {"main": ("gvn", "sink")})
+    assert entry.size == 412
+    write_recipes(tmp_path / "again.json", [entry])
+    assert (tmp_path / "again.json").read_text() == RECIPE.read_text()
+    saved = tmp_path / "é recipe.json"
+    saved.write_text(f"// kept\n\n{RECIPE.read_text()}", encoding="utf-8-sig", newline="\r\n")
+    assert read_recipes(saved) == [entry]
+    saved.write_text(RECIPE.read_text().replace('"format": 1', '"format": 2'))
+    with pytest.raises(InputError, match="has format 2"):
+        read_recipes(saved)
+
+
+@pytest.mark.parametrize("read", [read_database, read_recipes])
+def test_a_damaged_file_is_read_or_refused(tmp_path, read):
+    database = [
+        {"directory": "b", "file": "a.c", "command": "cc -D'A B' @flags -o a.o -c a.c"},
+        {"directory": "b", "file": "b.c", "arguments": ["cc", "-I", "x", "-c", "b.c"]},
+    ]
+    text = RECIPE.read_text() if read is read_recipes else json.dumps(database)
+    tokens = re.findall(r'"[^"]*"|\w+|\S', text)
+    odd = [
+        *tokens,
+        "null",
+        "1e999",
+        "NaN",
+        "[]",
+        "{}",
+        '""',
+        '"\\ud800"',
+        '"\\u0000"',
+        "/*",
+        "9" * 5000,
+    ]
+    draw, accepted = random.Random(0), 0
+    for _ in range(1500):
+        damaged = [*tokens]
+        damaged[draw.randrange(len(tokens))] = draw.choice(odd)
+        (tmp_path / "file.json").write_text(" ".join(damaged))
+        with suppress(InputError):
+            for found in read(tmp_path / "file.json"):
+                command = getattr(found, "command", found)
+                assert all(isinstance(word, str) for word in command.arguments([], command.path))
+            accepted += 1
+    assert 0 < accepted < 750
 
 
 @pytest.mark.parametrize("prefix", ["", "arm-none-eabi-"])

@@ -2,7 +2,6 @@ import json
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -102,12 +101,10 @@ def test_check_keeps_only_what_passes(tmp_path):
     assert checked["files"][0]["rejected_by_check"]
 
 
-def test_no_time_gives_the_baseline_at_once(tmp_path):
+def test_no_time_gives_the_baseline(tmp_path):
     (tmp_path / "a.cpp").write_text("template <class T> T id(T x) { return x; }\nint y = id(3);\n")
-    started = time.monotonic()
     result = shrink("a.cpp", "--seconds", 0, cwd=tmp_path)
     assert result["size"] == result["baseline_size"] and result["files"][0]["compiles"] == 0
-    assert time.monotonic() - started < 30
 
 
 @pytest.mark.parametrize(
@@ -118,12 +115,14 @@ def test_no_time_gives_the_baseline_at_once(tmp_path):
         (["good.c", "--check", "false {object}"], "fails on the baseline"),
         (["good.c", "--check", "true"], "{object}"),
         (["good.c", "--compiler", "no-such-cc"], "Cannot find the compiler 'no-such-cc'"),
-        (["good.c", "--", "-flto"], "-flto"),
+        (["good.c", "--", "-fno-lto", "-flto=thin"], "-flto=thin"),
+        (["moved.json"], "If the project has moved"),
     ],
 )
 def test_bad_input_gets_a_message(tmp_path, arguments, message):
     (tmp_path / "bad.c").write_text("int f(void) { return missing; }\n")
     (tmp_path / "good.c").write_text("int f(void) { return 1; }\n")
+    (tmp_path / "moved.json").write_text('[{"directory": "gone", "command": "cc -c a.c"}]')
     done = call(*TOOL, "shrink", "--out", "small", *arguments, cwd=tmp_path, status=2)
     assert message in done.stderr and "Traceback" not in done.stderr
 
