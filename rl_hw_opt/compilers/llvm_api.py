@@ -19,33 +19,33 @@ class Llvm:
         for name in (f"LLVMInitialize{t}{part}" for t in _TARGETS for part in _TARGET_PARTS):
             if hasattr(self.library, name):
                 self.library[name]()
-        self._options = self._new("CreatePassBuilderOptions")
-        self._context = self._machine = self.module = c_void_p()
+        self._options = self.new("CreatePassBuilderOptions")
+        self.context = self._machine = self.module = c_void_p()
 
     def load(self, path: str) -> None:
         """Replace the module with the bitcode or textual IR in a file."""
         if self._machine:
-            self._call("DisposeTargetMachine", self._machine)
-        if self._context:
-            self._call("ContextDispose", self._context)
-        self._context = self._new("ContextCreate")
+            self.call("DisposeTargetMachine", self._machine)
+        if self.context:
+            self.call("ContextDispose", self.context)
+        self.context = self.new("ContextCreate")
         self._machine, self.module, buffer, target = (c_void_p() for _ in range(4))
         self._checked("CreateMemoryBufferWithContentsOfFile", path.encode(), byref(buffer))
-        self._checked("ParseIRInContext", self._context, buffer, byref(self.module))
+        self._checked("ParseIRInContext", self.context, buffer, byref(self.module))
         self._drop_replaced_declarations()
-        triple = string_at(self._new("GetTarget", self.module))
-        triple = triple or string_at(self._new("GetDefaultTargetTriple"))
+        triple = string_at(self.new("GetTarget", self.module))
+        triple = triple or string_at(self.new("GetDefaultTargetTriple"))
         self._checked("GetTargetFromTriple", triple, byref(target))
         settings = (_DEFAULT_LEVEL, _PIC, _DEFAULT_CODE_MODEL)
-        self._machine = self._new("CreateTargetMachine", target, triple, b"", b"", *settings)
+        self._machine = self.new("CreateTargetMachine", target, triple, b"", b"", *settings)
 
     def run(self, pipeline: str) -> None:
         self._run("RunPasses", self.module, pipeline)
 
     def run_on_functions(self, pipelines: dict[str, str]) -> None:
         for name, pipeline in pipelines.items():
-            function = self._new("GetNamedFunction", self.module, name.encode())
-            if function and not self._call("IsDeclaration", function):
+            function = self.new("GetNamedFunction", self.module, name.encode())
+            if function and not self.call("IsDeclaration", function):
                 self._run("RunPassesOnFunction", function, pipeline)
 
     def parses(self, pipelines: list[str]) -> list[bool]:
@@ -64,39 +64,40 @@ class Llvm:
         self._checked("VerifyModule", self.module, _RETURN_STATUS)
 
     def write_bitcode(self, path: str) -> None:
-        if self._call("WriteBitcodeToFile", self.module, path.encode()):
+        if self.call("WriteBitcodeToFile", self.module, path.encode()):
             raise LlvmError(f"Cannot write {path}.")
 
     def write_object(self, path: str) -> None:
-        copy = self._new("CloneModule", self.module)  # generating code changes the module
+        copy = self.new("CloneModule", self.module)  # generating code changes the module
         try:
             self._checked(
                 "TargetMachineEmitToFile", self._machine, copy, path.encode(), _OBJECT_FILE
             )
         finally:
-            self._call("DisposeModule", copy)
+            self.call("DisposeModule", copy)
+
+    def new(self, name: str, *arguments: Any) -> c_void_p:
+        """Call `LLVM<name>`, which returns a pointer."""
+        return c_void_p(self.call(name, *arguments, result=c_void_p))
+
+    def call(self, name: str, *arguments: Any, result: type = c_int) -> Any:
+        function = getattr(self.library, f"LLVM{name}")
+        function.restype = result
+        return function(*arguments)
 
     def _drop_replaced_declarations(self) -> None:
         """LLVM 22 upgrades an older module's lifetime markers, but leaves the old declarations."""
         for marker in (b"llvm.lifetime.start", b"llvm.lifetime.end"):
-            old = self._new("GetNamedFunction", self.module, marker + b".i64")
-            if old and self._new("GetNamedFunction", self.module, marker + b".p0"):
-                self._call("DeleteFunction", old)
+            old = self.new("GetNamedFunction", self.module, marker + b".i64")
+            if old and self.new("GetNamedFunction", self.module, marker + b".p0"):
+                self.call("DeleteFunction", old)
 
     def _run(self, name: str, unit: c_void_p, pipeline: str) -> None:
-        if error := self._new(name, unit, pipeline.encode(), self._machine, self._options):
-            raise LlvmError(string_at(self._new("GetErrorMessage", error)).decode(errors="replace"))
+        if error := self.new(name, unit, pipeline.encode(), self._machine, self._options):
+            raise LlvmError(string_at(self.new("GetErrorMessage", error)).decode(errors="replace"))
 
     def _checked(self, name: str, *arguments: Any) -> None:
         """Call a function that returns a status and leaves a message in its last argument."""
         message = c_char_p()
-        if self._call(name, *arguments, byref(message)):
+        if self.call(name, *arguments, byref(message)):
             raise LlvmError((message.value or b"")[:2000].decode(errors="replace"))
-
-    def _new(self, name: str, *arguments: Any) -> c_void_p:
-        return c_void_p(self._call(name, *arguments, result=c_void_p))
-
-    def _call(self, name: str, *arguments: Any, result: type = c_int) -> Any:
-        function = getattr(self.library, f"LLVM{name}")
-        function.restype = result
-        return function(*arguments)

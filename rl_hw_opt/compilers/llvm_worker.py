@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import cached_property
 
+from rl_hw_opt.compilers import pieces
 from rl_hw_opt.compilers.llvm_api import Llvm, LlvmError
 
 
@@ -19,6 +20,9 @@ class Worker(Llvm):
         """Run a pipeline, and return the Autophase counts."""
         self.run(pipeline)
         return self._count(self.module.value or 0)
+
+    def write_pieces(self, path: str, most: int) -> list[str]:
+        return pieces.write_pieces(self, path, most)
 
     @cached_property
     def _count(self) -> Callable[[int], list[int]]:

@@ -5,12 +5,14 @@ import os
 import re
 import tempfile
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rl_hw_opt import processes
 from rl_hw_opt.compilers.commands import C_SUFFIXES, SOURCE_SUFFIXES, CompileCommand, read_database
 from rl_hw_opt.compilers.failures import CompilerFailure, does_not_compile, run_tool
+from rl_hw_opt.compilers.llvm import LlvmProcess
 from rl_hw_opt.errors import InputError, did_you_mean
 
 KERNELS = Path(__file__).parent / "kernels"
@@ -116,6 +118,23 @@ def to_bitcode(source: Source, clang: str, flags: Sequence[str]) -> Unit:
     extra = ["-Oz", "-g0", "-fno-lto", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c"]
     content = _translate(source, clang, extra)
     return Unit(source.name, ".bc", content, _code_flags(source))
+
+
+def to_pieces(unit: Unit, library: Path, most: int) -> list[Unit]:
+    """A module as small ones of up to `most` functions, cut by the libLLVM at `library`."""
+    with (
+        tempfile.TemporaryDirectory(prefix="rl-hw-opt-") as folder,
+        closing(LlvmProcess(library, _SECONDS)) as llvm,
+    ):
+        (whole := Path(folder) / "whole.bc").write_bytes(unit.content)
+        try:
+            paths = llvm.call("write_pieces", str(whole), most)
+        except CompilerFailure as failure:
+            raise InputError(f"Cannot cut {unit.name} into pieces. {failure}") from None
+        return [
+            replace(unit, name=f"{unit.name}#{number}", content=Path(path).read_bytes())
+            for number, path in enumerate(paths)
+        ]
 
 
 def preprocess(source: Source, compiler: str, flags: Sequence[str]) -> Unit:

@@ -112,6 +112,26 @@ def test_clangs_own_decisions_give_the_size_of_oz_exactly(tmp_path):
         assert reward == pytest.approx(100 * (1 - info["size"] / info["oz_size"])) and reward < 0
 
 
+def test_a_piece_shows_a_call_as_the_whole_program_does(tmp_path):
+    (tmp_path / "a.cpp").write_text(
+        "int out(int); static int shared(int x) { return out(out(x) + 1) * out(x + 2); }\n"
+        "inline int once(int x) { return out(x) * out(out(x + 3)); }\n"
+        "struct A { A(int); int v; }; A::A(int x) : v(shared(x)) {}\n"  # a constructor has an alias
+        "int b(int x) { return once(x) + shared(x); } int c(int x) { return shared(x) + 1; }\n"
+    )
+    config = {"benchmarks": tmp_path / "a.cpp", "features": ["callee_users", "cost_estimate"]}
+
+    def sites(piece_size):
+        seen = []
+        with closing(make_env("LlvmInlining-v0", config | {"piece_size": piece_size})) as env:
+            for _ in env.unwrapped.prepared:
+                play(env, lambda site: seen.append([value[0] for value in site.values()]) or 0)
+            return len(env.unwrapped.prepared), sorted(seen)
+
+    (wholes, whole_sites), (pieces, piece_sites) = sites(None), sites(3)
+    assert (wholes, pieces, len(whole_sites)) == (1, 3, 4) and piece_sites == whole_sites
+
+
 def test_a_killed_clang_leaves_a_folder_that_repeats_the_compile(tmp_path):
     config = {"benchmarks": "kernels:table", "failure_dir": tmp_path, "features": ["callee_users"]}
     with closing(make_env("LlvmInlining-v0", config)) as env:

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from gymnasium import spaces
 from rl_hw_opt.compilers import inlining, programs
 from rl_hw_opt.compilers.failures import CompilerFailure, does_not_compile
 from rl_hw_opt.compilers.objects import read_object
-from rl_hw_opt.compilers.toolchain import Compiler, find_clang
+from rl_hw_opt.compilers.toolchain import Compiler, find_clang, find_libllvm
 from rl_hw_opt.envs.base import Runner
 from rl_hw_opt.envs.compilers.base import CompilerEnv, Step
 from rl_hw_opt.envs.compilers.rewards import fall
@@ -39,7 +40,11 @@ def prepare(settings: LlvmInliningSettings) -> list[Benchmark]:
             "Install the package 'clang-22', or set compiler to its path."
         )
     with settings.sources() as sources:
-        benchmarks = on_every_core(lambda source: _benchmark(source, clang, settings), sources)
+        units = on_every_core(lambda s: programs.to_bitcode(s, clang.path, settings.flags), sources)
+    if most := settings.piece_size:
+        cut = on_every_core(lambda u: programs.to_pieces(u, find_libllvm(clang), most), units)
+        units = list(chain.from_iterable(cut))
+    benchmarks = on_every_core(lambda unit: _benchmark(unit, clang, settings.time_limit), units)
     benchmarks = [benchmark for benchmark in benchmarks if benchmark.features]
     if not benchmarks:
         raise InputError("No program in benchmarks has a call that clang could inline.")
@@ -49,10 +54,7 @@ def prepare(settings: LlvmInliningSettings) -> list[Benchmark]:
     return benchmarks
 
 
-def _benchmark(
-    source: programs.Source, clang: Compiler, settings: LlvmInliningSettings
-) -> Benchmark:
-    unit = programs.to_bitcode(source, clang.path, settings.flags)
+def _benchmark(unit: programs.Unit, clang: Compiler, seconds: float) -> Benchmark:
     features: list[str] = []
 
     def agree(_: int, site: inlining.CallSite) -> bool:
@@ -62,11 +64,9 @@ def _benchmark(
     with tempfile.TemporaryDirectory(prefix="rl-hw-opt-") as name:
         (Path(name) / "input.bc").write_bytes(unit.content)
         try:
-            inlining.compile_advised(
-                clang, _command(clang, unit), Path(name), settings.time_limit, agree
-            )
+            inlining.compile_advised(clang, _command(clang, unit), Path(name), seconds, agree)
         except CompilerFailure as failure:
-            raise does_not_compile(source.path, failure) from None
+            raise does_not_compile(unit.name, failure) from None
         return Benchmark(unit, read_object((Path(name) / "output.o").read_bytes()).text, features)
 
 

@@ -109,6 +109,8 @@ class LlvmInliningSettings(CompilerSettings):
     """A crash or hang ends the episode with minus this reward."""
     features: list[str] | None = Field(None, min_length=1)
     """The features of clang's to observe; all of them by default."""
+    piece_size: int | None = Field(None, ge=2, le=10_000)
+    """Cut programs into pieces of up to this many functions, which teach faster than whole ones."""
 
     def prepare(self) -> Any:
         from rl_hw_opt.envs.compilers.inlining import prepare
