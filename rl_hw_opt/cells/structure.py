@@ -17,11 +17,20 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _NAME = re.compile(r"\\\S+|[A-Za-z_][\w$]*")
+# Nearly every statement of a large netlist has one of these two forms.
+_PLAIN_PIN = re.compile(r"\.([A-Z]\w*+)\(([A-Za-z_]\w*+)(?:\[([0-9]{1,9})\])?\)", re.ASCII)
+_PLAIN_STATEMENT = re.compile(
+    r"\s*+(?:wire n[0-9]++|(?P<cell>[A-Za-z]\w*+) (?P<name>g[0-9]++) "
+    rf"\((?P<pins>(?:{_PLAIN_PIN.pattern}(?:, |(?=\))))+)\));",
+    re.ASCII,
+)
 _CONSTANT = re.compile(r"(\d{1,5})'s?([bodh])(\w+)")
 _BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
 _DIRECTIONS = ("input", "output", "inout")
 _NET_TYPES = ("wire", "logic", "tri")
 _BEHAVIOUR = ("always", "always_comb", "always_ff", "initial", "reg", "generate", "function")
+_SCALAR = (None,)
+_RESERVED = {*_DIRECTIONS, *_NET_TYPES, *_BEHAVIOUR, "assign", "endmodule"}
 
 
 class Bit(NamedTuple):
@@ -122,12 +131,39 @@ class _Parser:
         self.expect(")")
         self.expect(";")
         while not self.take("endmodule"):
-            self.statement()
+            if not self.plain_statements():
+                self.statement()
         for name in names:
             if name not in self.directions:
                 raise self.error(f"the port {name} is neither an input nor an output")
             self.module.ports.append(Port(name, self.directions[name], self.whole(name)))
         return self.module
+
+    def plain_statements(self) -> bool:
+        """Take statements whole while they are plain, which is several times faster."""
+        start = end = self.match.start(1)
+        while (match := _PLAIN_STATEMENT.match(self.text, end)) and self.plain_instance(match):
+            end = match.end()
+        if end > start:
+            self.matches = _TOKEN.finditer(self.text, end)
+            self.match = next(self.matches)
+        return end > start
+
+    def plain_instance(self, match: re.Match[str]) -> bool:
+        """False leaves the statement, and any complaint about it, to `statement`."""
+        if match["cell"] is None:
+            return True  # Declaring a scalar wire changes nothing.
+        pins = {}
+        for pin, wire, index in _PLAIN_PIN.findall(match["pins"]):
+            place = int(index) if index else None
+            if pin in pins or wire in _RESERVED or place not in self.vectors.get(wire, _SCALAR):
+                return False
+            pins[pin] = [Bit(wire, place)]
+        if match["cell"] in _RESERVED:
+            return False
+        self.total_bits += len(pins)
+        self.module.instances.append(Instance(match["cell"], match["name"], pins))
+        return True
 
     def statement(self) -> None:
         if self.match[1] in _DIRECTIONS + _NET_TYPES:
