@@ -15,6 +15,8 @@ MAX_BYTES = 4 << 20
 
 
 def _sizes(function: Function) -> list[int]:
+    if function.kind == "heap":
+        return [max(make_heap(function).heights), function.width]
     first, second = function.operands[:2]
     if function.kind == "sum":
         return [len(function.operands), first.width]

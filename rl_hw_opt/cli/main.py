@@ -29,15 +29,20 @@ COMMANDS = {
     "evaluate": Command("rl_hw_opt.cli.policies:evaluate", "Play episodes with a trained agent."),
     "record": Command("rl_hw_opt.cli.policies:record", "Record episodes for cloning."),
     "export": Command("rl_hw_opt.cli.policies:export", "Write a policy as plain weights."),
+    "compare": Command("rl_hw_opt.cli.compare:compare", "Compare methods at equal budgets."),
+    "cost-model": Command("rl_hw_opt.cli.cost_model:cost_model", "Train a model of a tree's cost."),
+    "envs": Command("rl_hw_opt.cli.envs:envs", "List the environments and their settings."),
     "handoff": Command("rl_hw_opt.cli.chip:handoff", "Write a design's files for a chip flow."),
     "score": Command("rl_hw_opt.cli.chip:score", "Check and measure another netlist or tree."),
     "shrink": Command("rl_hw_opt.cli.shrink:shrink", "Search for smaller code for C and C++."),
     "replay": Command("rl_hw_opt.cli.replay:replay", "Build with what shrink found.", raw=True),
+    "doctor": Command("rl_hw_opt.cli.doctor:doctor", "List the tools found, and those missing."),
     "install-compiler-gym": Command(
         "rl_hw_opt.cli.compiler_gym:install_compiler_gym", "Install CompilerGym's service."
     ),
 }
 RLLIB_COMMANDS = ("train", "evaluate")
+_EXAMPLES = ("design multiplier --width 8 --seconds 30 --out mul8", "train -f multiplier-8-ppo")
 
 
 def main() -> NoReturn:
@@ -100,10 +105,13 @@ def _dispatch(program: str, commands: Mapping[str, Command], arguments: list[str
 def _overview(program: str, commands: Mapping[str, Command]) -> str:
     width = max(map(len, commands))
     rows = "\n".join(f"  {name:{width}}  {each.summary}" for name, each in commands.items())
+    examples = "".join(
+        f"  {program} {line}\n" for line in _EXAMPLES if line.split()[0] in commands
+    )
     return (
         f"Usage: {program} COMMAND [OPTIONS]\n\n"
         "  Learn to make hardware and programs smaller and faster.\n\n"
         f"Commands:\n{rows}\n\n"
-        f"Example:\n  {program} train -f multiplier-8-ppo\n\n"
+        f"Examples:\n{examples}\n"
         f"'{program} COMMAND --help' describes a command."
     )

@@ -26,6 +26,7 @@ ENVIRONMENTS = {
     "Multiplier-v0": Listing("circuits.settings:MultiplierSettings", "circuits.env:CircuitEnv"),
     "MultiplyAdd-v0": Listing("circuits.settings:MultiplyAddSettings", "circuits.env:CircuitEnv"),
     "DotProduct-v0": Listing("circuits.settings:DotProductSettings", "circuits.env:CircuitEnv"),
+    "BitHeap-v0": Listing("circuits.settings:BitHeapSettings", "circuits.env:CircuitEnv"),
     "PrefixAdder-v0": Listing("circuits.settings:PrefixAdderSettings", "circuits.env:CircuitEnv"),
     "LlvmPasses-v0": Listing(
         "compilers.settings:LlvmPassesSettings", "compilers.passes:LlvmPassesEnv"

@@ -52,6 +52,10 @@ class AllowedActions(_Rule):
                 mask = spaces.Box(0, 1, (len(kept),), cast(Any, features["action_mask"].dtype))
                 self.observation_space = spaces.Dict(features | {"action_mask": mask})
 
+    def original_action(self, action: Any) -> int:
+        """What the environment inside calls one of our actions."""
+        return int(action if self._kept is None else self._kept[action])
+
     def _mask(self, observation: Any) -> np.ndarray:
         mask = observation["action_mask"]
         return mask if self._kept is None else mask[self._kept]
@@ -69,7 +73,7 @@ class AllowedActions(_Rule):
         if not 0 <= action < len(self.action_names):
             raise InputError(f"Action {action} is not from 0 to {len(self.action_names) - 1}.")
         observation, reward, terminated, truncated, info = self.env.step(
-            action if self._kept is None else int(self._kept[action])
+            self.original_action(action)
         )
         stuck = self._masked and not self._mask(observation).any()
         return self.observation(observation), reward, terminated or stuck, truncated, info

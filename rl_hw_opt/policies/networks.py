@@ -1,5 +1,6 @@
 """The ready networks. Each uses only what NumPy arrays and torch tensors have in common."""
 
+from functools import cached_property
 from math import sqrt
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -118,11 +119,45 @@ class Sequence(Network):
         return scores.reshape(inputs.mask.shape), x.sum(axis=1) / _count(present)
 
 
+class Part(NamedTuple):
+    """The weights of one objective's copy of a network."""
+
+    ops: Ops
+    objective: str
+
+    @property
+    def xp(self) -> Any:
+        return self.ops.xp
+
+    def dense(self, name: str, x: Array, units: int, gain: float = 1.0) -> Array:
+        return self.ops.dense(f"{self.objective}_{name}", x, units, gain)
+
+
+class ByObjective(Network):
+    """A copy of another network for each objective. Its scores are their weighted sum."""
+
+    network: str
+    settings: dict[str, Any]
+    shares: dict[str, float]
+
+    @cached_property
+    def inner(self) -> Network:
+        return NETWORKS[self.network].parse(self.settings)
+
+    def scores(self, ops: Ops, inputs: Inputs) -> tuple[Array, Array]:
+        parts = [self.inner.scores(Part(ops, name), inputs) for name in self.shares]
+        total = sum(
+            share * part[0] for share, part in zip(self.shares.values(), parts, strict=True)
+        )
+        return total, ops.xp.concatenate([embedding for _, embedding in parts], axis=1)
+
+
 NETWORKS: dict[str, type[Network]] = {
     "mlp": Mlp,
     "residual": Residual,
     "column_kind": ColumnThenKind,
     "sequence": Sequence,
+    "by_objective": ByObjective,
 }
 
 

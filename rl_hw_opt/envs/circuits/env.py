@@ -1,7 +1,7 @@
 """The environment in which an agent edits a compressor tree or a prefix graph."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -24,6 +24,14 @@ AREA_SHARES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 _SUMMARY_LENGTH = 6
 _FEATURE_BOUND = 1000.0
 Info = dict[str, Any]
+
+
+class Outcome(NamedTuple):
+    """Where an action leads. If it cannot be measured, that is where it began."""
+
+    position: Position
+    legalised: int = 0
+    failure: str = ""
 
 
 class CircuitEnv(BaseEnv):
@@ -86,18 +94,13 @@ class CircuitEnv(BaseEnv):
         return self._observe_present(), info
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, Info]:
-        last, task, reward, legalised = self.position, self.task, 0.0, 0
+        last, reward, masked = self.position, 0.0, not self._mask[action]
         self._steps_taken += 1
-        masked, failure = not self._mask[action], ""
-        if not masked:
-            state, legalised = task.shape.edit(last.state, *divmod(int(action), self._kinds))
-            try:
-                self.position = now = task.move_to(state, last, self.np_random)
-            except RunError as error:
-                failure, legalised = str(error), 0
-            else:
-                gain = last.cost.ppa - now.cost.ppa
-                reward = gain if now.imagined else task.rewards.reward(last.cost, now.cost)
+        self.position, legalised, failure = Outcome(last) if masked else self.preview(action)
+        if self.position.imagined and self.position is not last:
+            reward = last.cost.ppa - self.position.cost.ppa
+        elif self.position is not last:
+            reward = self.task.rewards.reward(last.cost, self.position.cost)
         new_best = self.position.cost.ppa < self._episode_best
         self._episode_best = min(self._episode_best, self.position.cost.ppa)
         info = self._info(last) | {
@@ -108,6 +111,18 @@ class CircuitEnv(BaseEnv):
             "new_best": new_best,
         }
         return self._observe_present(), reward, False, False, info
+
+    def preview(self, action: int) -> Outcome:
+        """Evaluate an allowed action, and stay. Taking it next costs no second evaluation."""
+        if (action := int(action)) not in self._previews:
+            last = self.position
+            state, legalised = self.task.shape.edit(last.state, *divmod(action, self._kinds))
+            try:
+                outcome = Outcome(self.task.move_to(state, last, self.np_random), legalised)
+            except RunError as error:
+                outcome = Outcome(last, failure=str(error))
+            self._previews[action] = outcome
+        return self._previews[action]
 
     def had_effect(self, reward: float, info: Info) -> bool:
         return bool(info["new_best"])
@@ -155,6 +170,7 @@ class CircuitEnv(BaseEnv):
     def _observe_present(self) -> Features:
         observation = self._observe(self.position, self._episode_best)
         self._mask = observation["action_mask"].copy()
+        self._previews: dict[int, Outcome] = {}
         return observation
 
     def _observe(self, position: Position, episode_best: float) -> Features:

@@ -1,4 +1,4 @@
-"""The settings of the circuit environments. Checking them reads no file and compiles nothing."""
+"""The settings of the circuit environments. Checking them compiles nothing."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -14,6 +14,7 @@ from pydantic import (
 
 from rl_hw_opt.circuits import function
 from rl_hw_opt.circuits.function import Function
+from rl_hw_opt.circuits.heap_file import read_heap
 from rl_hw_opt.envs.settings import EnvSettings
 from rl_hw_opt.errors import InputError, did_you_mean
 from rl_hw_opt.pool.settings import PoolSettings
@@ -32,6 +33,7 @@ PUBLISHED_TARGETS = {
 }
 _PER_BENCHMARK = (
     *("width", "width_b", "num", "signed", "booth", "tree_file", "ppa_model_path"),
+    *("signed_a", "signed_b", "output_width", "carry_save", "heap_file"),
     *("library", "driver", "avoid", "arrivals", "loads", "target_delay"),
     *("wallace_area", "wallace_delay", "wallace_power"),
 )
@@ -141,14 +143,18 @@ class CircuitSettings(PoolSettings, EnvSettings):
         if self.benchmarks is not None:
             self.each_benchmark()
             return self
-        self.function()
-        if min(self.fixed_targets() or [1000]) < 10:
+        self._check_function()
+        if not isinstance(self.target_delay, str) and min(self.fixed_targets() or ()) < 10:
             raise InputError("target_delay is in ps, so it must be 10 or more: 1.2 ns is 1200.")
         if not self.weight_area + self.weight_delay + self.weight_power:
             raise InputError("weight_area, weight_delay and weight_power are all 0. Raise one.")
         self._needs("timing_in_observation", "direct")
         self._needs("conditioned", "direct", "simulate")
         return self
+
+    def _check_function(self) -> None:
+        self.function()
+        self.fixed_targets()
 
     def _needs(self, setting: str, *reward_types: str) -> None:
         if getattr(self, setting) and self.reward_type not in reward_types:
@@ -183,9 +189,19 @@ class TreeSettings(CircuitSettings):
     model_evaluation_share: float = Field(0.0, ge=0, lt=1)
     """The share of steps scored by a network that learns from the others."""
 
+    output_width: PositiveInt | None = None
+    """Bits in the result, to cut it short or to widen it."""
+    carry_save: bool = False
+    """Leave the result as two rows, with no final adder."""
+
     @property
     def uses_booth(self) -> bool:
         return False
+
+    def _shaped(self, plain: Function, **signs: bool) -> Function:
+        return function.reshape(
+            plain, output_width=self.output_width, carry_save=self.carry_save, **signs
+        )
 
     @model_validator(mode="after")
     def _check_tree(self) -> Self:
@@ -202,9 +218,31 @@ class VectorAdderSettings(TreeSettings):
 
     num: PositiveInt = 17
     """Operands."""
+    signed: bool = False
+    """Operands are in two's complement, which matters with a wider `output_width`."""
 
     def function(self) -> Function:
-        return function.vector_sum(self.num, self.width)
+        return self._shaped(function.vector_sum(self.num, self.width, self.signed))
+
+
+class BitHeapSettings(TreeSettings):
+    """The compressor tree of a bit heap of your own."""
+
+    heap_file: Path | None = None
+    """The file that lists each column's bits."""
+
+    def function(self) -> Function:
+        assert self.heap_file
+        return self._shaped(read_heap(self.heap_file))
+
+    def _check_function(self) -> None:
+        """The file is read by `prepare`: a runner on another machine does not have it."""
+        if not self.heap_file:
+            raise InputError("Set heap_file, the file that lists each column's bits.")
+        if "width" in self.model_fields_set:
+            raise InputError("heap_file gives the sizes, so leave out width.")
+        if self.target_delay in ("published", "full_sweep"):
+            raise InputError("A heap of your own needs a target_delay in ps, or auto.")
 
 
 class MultiplierSettings(TreeSettings):
@@ -214,6 +252,10 @@ class MultiplierSettings(TreeSettings):
     """Bits in b, if not `width`."""
     signed: bool = False
     """Operands are in two's complement."""
+    signed_a: bool = False
+    """Only a is signed."""
+    signed_b: bool = False
+    """Only b is signed."""
     booth: bool = False
     """Make the partial products by radix-4 Booth recoding."""
 
@@ -222,13 +264,16 @@ class MultiplierSettings(TreeSettings):
         return self.booth
 
     def function(self) -> Function:
+        return self._shaped(self._plain(), signed_a=self.signed_a, signed_b=self.signed_b)
+
+    def _plain(self) -> Function:
         return function.multiplier(self.width, self.width_b, self.signed)
 
 
 class MultiplyAddSettings(MultiplierSettings):
     """The compressor tree of a * b + c."""
 
-    def function(self) -> Function:
+    def _plain(self) -> Function:
         return function.multiply_add(self.width, self.width_b, self.signed)
 
 
@@ -238,7 +283,7 @@ class DotProductSettings(MultiplierSettings):
     num: PositiveInt = 4
     """Products."""
 
-    def function(self) -> Function:
+    def _plain(self) -> Function:
         return function.dot_product(self.num, self.width, self.width_b, self.signed)
 
 

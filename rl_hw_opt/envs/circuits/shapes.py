@@ -40,7 +40,7 @@ class TreeShape:
                 f"max_stage_num is {self.stages}, but the start tree of {function.name} needs "
                 f"{needed} stages. Raise it, or leave it out."
             )
-        self._tallest = int(self.heights.max())
+        self._tallest = max(int(self.heights.max()), 1)
         self._fixed_columns = np.array(
             [np.ones(self.width), np.linspace(0, 1, self.width), self.heights / self._tallest]
         )

@@ -1,0 +1,35 @@
+"""The options by which a command is told which environment to play."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from typer import Option
+
+from rl_hw_opt.cli.train import json_option
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.training import sweeps
+from rl_hw_opt.training.experiment import read_experiments
+
+File = Annotated[
+    str | None, Option("--file", "-f", help="Use the environment of this experiment file.")
+]
+Env = Annotated[str | None, Option("--env", "-e", help="The environment, such as Multiplier-v0.")]
+EnvConfig = Annotated[str | None, Option(help="JSON, laid over the env_config.")]
+Seed = Annotated[int, Option(min=0, help="For the environment, and for draws.")]
+
+
+def first_trial(file: str | None) -> dict[str, Any]:
+    """The config of an experiment file's first trial; empty without a file."""
+    if not file:
+        return {}
+    return next(sweeps.examples(next(iter(read_experiments(file, {}).values())).config))
+
+
+def chosen_env(
+    trial: Mapping[str, Any], env: str | None, env_config: str | None
+) -> tuple[str, dict[str, Any]]:
+    """A trial's environment and `env_config`, under the options that override them."""
+    if not (env_id := env or trial.get("env")):
+        raise InputError("Say which environment to play, such as --env Multiplier-v0.")
+    inherited = trial.get("env_config") if env_id == trial.get("env") else None
+    return env_id, (inherited or {}) | (json_option(env_config, "--env-config") or {})

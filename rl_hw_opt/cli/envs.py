@@ -1,0 +1,63 @@
+"""`rl-hw-opt envs`."""
+
+import json
+import textwrap
+from pathlib import Path
+from types import NoneType
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from typer import Argument
+
+from rl_hw_opt.envs.registry import ENVIRONMENTS, settings_class
+
+_WORDS = {
+    int: "integer",
+    float: "number",
+    str: "text",
+    Path: "path",
+    bool: "true | false",
+    NoneType: "null",
+    list: "list",
+    dict: "mapping",
+}
+
+
+def envs(name: Annotated[str | None, Argument(help="An environment to describe.")] = None) -> None:
+    """List the environments, or one environment's settings with their defaults and units.
+
+    \b
+    Examples:
+      rl-hw-opt envs
+      rl-hw-opt envs Multiplier-v0
+    """
+    if name is None:
+        for env_id in ENVIRONMENTS:
+            print(f"{env_id:17}{_summary(env_id)}")
+        print("\n'rl-hw-opt envs NAME' lists the settings of one, for env_config.")
+        return
+    group = settings_class(name)
+    print(f"{name}: {_summary(name)}\n")
+    own_first = [key for kind in group.__mro__ for key in vars(kind).get("__annotations__", ())]
+    for key in sorted(group.model_fields, key=own_first.index):
+        field = group.model_fields[key]
+        default = json.dumps(field.get_default(call_default_factory=True), default=str)
+        choices = " | ".join(dict.fromkeys(_choices(field.annotation)))
+        heading = f"{key}: {'required' if field.is_required() else default}  ({choices})"
+        print(textwrap.fill(heading, 100, subsequent_indent="      "))
+        description = " ".join((field.description or "").split())
+        print(textwrap.indent(textwrap.fill(description, 96), "    "))
+
+
+def _summary(env_id: str) -> str:
+    return (settings_class(env_id).__doc__ or "").partition("\n")[0]
+
+
+def _choices(annotation: Any) -> list[str]:
+    origin, parts = get_origin(annotation) or annotation, get_args(annotation)
+    if origin is Literal:
+        return list(map(str, parts))
+    if origin is Annotated:
+        return _choices(parts[0])
+    if origin in _WORDS:
+        return [_WORDS[origin]]
+    return [word for part in parts for word in _choices(part)] or ["mapping"]

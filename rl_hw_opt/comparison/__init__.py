@@ -1,0 +1,1 @@
+"""Methods against each other on one environment, at equal budgets."""
