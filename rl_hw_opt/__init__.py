@@ -1,8 +1,53 @@
 """Learn to make hardware and programs smaller and faster.
 
-Importing the package registers its environments with Gymnasium.
+Importing the package registers its environments with Gymnasium. The names in `__all__` are the
+public API, described in docs/api.md. Each is imported when first used, so that commands start fast.
 """
 
+from importlib import import_module
+from typing import Any
+
 from rl_hw_opt.envs.registry import register_with_gymnasium
+
+_PUBLIC = {
+    "circuits.function": (
+        "Function",
+        "adder",
+        "dot_product",
+        "multiplier",
+        "multiply_add",
+        "reshape",
+        "vector_sum",
+    ),
+    "circuits.heap_file": ("read_heap",),
+    "cells.conditions": ("Conditions",),
+    "cells.library": ("load_library",),
+    "cells.measure": ("Measures", "measure"),
+    "cells.problem": ("Problem",),
+    "cells.verilog": ("write_verilog",),
+    "cells.verilog_reader": ("read_verilog",),
+    "search.design": ("Design",),
+    "search.explore": ("Goal", "explore"),
+    "proof.check": ("check",),
+    "proof.logic": ("NotProven",),
+    "results.front": ("Entry",),
+    "results.folder": ("FrontWriter", "StoredFront"),
+    "results.report": ("write_report",),
+    "policies.policy": ("Policy",),
+    "errors": ("InputError", "RunError"),
+}
+_MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
 
 register_with_gymnasium()

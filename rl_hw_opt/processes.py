@@ -21,18 +21,17 @@ class TimeLimitError(RunError):
     """A tool was stopped because it ran past its time limit."""
 
 
-def find_tool(names: str | Sequence[str], *, package: str, variable: str) -> str:
+def find_tool(names: str | Sequence[str], *, package: str, variable: str | None = None) -> str:
     """The program that the environment `variable` names, else the first of `names` on PATH."""
-    if chosen := os.environ.get(variable):
+    if chosen := variable and os.environ.get(variable):
         if path := shutil.which(chosen):
             return os.path.abspath(path)
         raise InputError(f"{variable} is '{chosen}', which is not a program that can be run.")
     names = [names] if isinstance(names, str) else names
     if path := next(filter(None, map(shutil.which, names)), None):
         return os.path.abspath(path)
-    raise InputError(
-        f"Cannot find '{names[0]}'. Install the package '{package}', or set {variable} to its path."
-    )
+    otherwise = f", or set {variable} to its path" if variable else ""
+    raise InputError(f"Cannot find '{names[0]}'. Install the package '{package}'{otherwise}.")
 
 
 @contextmanager

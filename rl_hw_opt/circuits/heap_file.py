@@ -1,10 +1,10 @@
 """Heap files: a user's own function, as the bits that are added in each column.
 
-    format 1
-    input a 3            # a port and its width
-    output 6
-    0: a[0]              # a column, and the bits that wait in it
-    2: a[1], a[0] & a[1]
+format 1
+input a 3            # a port and its width
+output 6
+0: a[0]              # a column, and the bits that wait in it
+2: a[1], a[0] & a[1]
 """
 
 import re

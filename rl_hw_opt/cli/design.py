@@ -186,6 +186,9 @@ def design(
         raise InputError(f"--booth is for products, and '{kind}' has none.")
     if out.exists() and not out.is_dir():
         raise InputError(f"--out is {out}, which is a file. Give a folder.")
+    for path in start or ():
+        if not path.exists():
+            raise InputError(f"--start is {path}, which does not exist.")
     if baseline_seconds is None:
         baseline_seconds = (seconds or DEFAULT_SECONDS) / 10
 

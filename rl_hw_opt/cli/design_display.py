@@ -14,7 +14,9 @@ from rich.table import Table
 from rich.text import Text
 
 from rl_hw_opt.cells.measure import Measures
+from rl_hw_opt.eda.baseline import Baseline
 from rl_hw_opt.results.folder import StoredFront
+from rl_hw_opt.results.front import staircase
 from rl_hw_opt.results.report import area_saving
 from rl_hw_opt.results.verdict import Verdict
 
@@ -57,10 +59,11 @@ class SearchDisplay:
 
 
 def print_front(
-    console: Console, stored: StoredFront, verdict: Verdict, yosys: Sequence[Measures], report: Path
+    console: Console, stored: StoredFront, verdict: Verdict, yosys: Baseline, report: Path
 ) -> None:
     table = Table(box=box.SIMPLE_HEAD)
-    for heading in ("Design", "Delay (ns)", "Area", "Power (uW)"):
+    delay_heading = "Period (ns)" if stored.hand_off.stages > 1 else "Delay (ns)"
+    for heading in ("Design", delay_heading, "Area", "Power (uW)"):
         table.add_column(heading, justify="right")
     table.add_column("Notes")
     for index, design in enumerate(stored.designs):
@@ -72,11 +75,15 @@ def print_front(
         table.add_row(*cells, text, style="bold" if chosen else None)
     console.print(table)
     console.print(verdict.verdict, style=None if verdict.met else "bold red")
-    ours = [design.measures for design in stored.designs]
-    if ratios := [1 - s for theirs in yosys if (s := area_saving(ours, theirs)) is not None]:
+    ours, theirs = [design.measures for design in stored.designs], list(yosys.measures.values())
+    # Only Yosys's best results count: its worse ones would flatter us.
+    best = set(staircase(each[:2] for each in theirs))
+    savings = [area_saving(ours, each) for each in theirs if each[:2] in best]
+    if ratios := [1 - saving for saving in savings if saving is not None]:
         console.print(
-            f"{len(ratios)} of Yosys's {len(yosys)} results are matched in delay, "
-            f"with {geometric_mean(ratios):.0%} of their area on average."
+            f"Yosys, in {len(theirs)} of {len(yosys.recipes)} recipes: {len(ratios)} of its "
+            f"{len(savings)} best results are matched in delay, with "
+            f"{geometric_mean(ratios):.0%} of their area."
         )
     console.print(f"Netlists, each proven for every input: {stored.designs[0].netlist.parent}")
     console.print(f"Report: {report}")

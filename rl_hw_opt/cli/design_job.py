@@ -1,11 +1,10 @@
 """One run of `rl-hw-opt design`: search, proof and report, within one time budget."""
 
 import gc
-import json
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -20,12 +19,11 @@ from rl_hw_opt.chip.options import HandOff
 from rl_hw_opt.circuits.function import Function, multiplier
 from rl_hw_opt.circuits.heap import make_heap
 from rl_hw_opt.circuits.tree import dadda
-from rl_hw_opt.cli.chip import export_and_print
 from rl_hw_opt.cli.design_display import SearchDisplay, print_front
+from rl_hw_opt.cli.design_starts import stored_designs
+from rl_hw_opt.compiling import announced_compilation
 from rl_hw_opt.eda.baseline import Baseline
-from rl_hw_opt.errors import InputError, RunError
-from rl_hw_opt.files import write_atomically
-from rl_hw_opt.jit import kernel_cache
+from rl_hw_opt.errors import RunError
 from rl_hw_opt.results.folder import FrontWriter, StoredFront
 from rl_hw_opt.results.front import Entry
 from rl_hw_opt.results.report import render_report
@@ -37,7 +35,7 @@ from rl_hw_opt.search.spread import FRONT_SIZE
 
 __all__ = ["Goal", "Job", "run"]
 
-_PLOT_SECONDS = 1.0
+_FIXED_SECONDS = 1.5  # Python's start and exit, and the plot
 _CLOSING_MARGIN = 1.25  # drawing a design, and a busy machine, beside the time to prove it
 _SAVING_SHARE = 0.01  # of the search's time, for keeping the front on disk
 
@@ -86,12 +84,12 @@ def run(job: Job, began: float) -> None:
     console.print(f"Designing {job.function.name} on {problem.library.name}.")
     if job.library in ([], [GENERIC]):
         console.print("This built-in library is no real process. Give your own with --library.")
-    began += _compile_once(console)
-    starts = [design for path in job.starts for design in _stored_designs(path, problem)]
-    writer = FrontWriter(job.out, problem, job.library, job.hand_off.module_name(problem))
+    began += _warm_up()
+    starts = [design for path in job.starts for design in stored_designs(path, problem, job.booth)]
+    writer = FrontWriter(job.out, problem, job.library, job.hand_off)
     keeper = _Keeper(writer, _first_designs(job, problem, starts))
     interrupted = False
-    with Baseline(problem, job.baseline_seconds) as baseline:
+    with Baseline(problem, job.baseline_seconds, job.hand_off.stages) as baseline:
         try:
             _search(job, problem, starts, keeper, began, console)
         except KeyboardInterrupt:
@@ -107,11 +105,9 @@ def run(job: Job, began: float) -> None:
     writer.write(entries, final=True, goal=asdict(job.goal) | verdict._asdict(), search=search)
     stored = StoredFront(job.out)
     report = render_report(stored, baseline, dict(enumerate(entries)))
-    print_front(console, stored, verdict, list(baseline.measures.values()), report)
+    print_front(console, stored, verdict, baseline, report)
     if interrupted:
         raise KeyboardInterrupt
-    if job.hand_off.stages > 1:
-        export_and_print(job.out, problem, job.hand_off, [verdict.chosen])
 
 
 def _search(
@@ -123,9 +119,13 @@ def _search(
     console: Console,
 ) -> None:
     with _executor(job, problem) as (executor, workers):
+        if executor:
+            began += max(
+                each.result() for each in [executor.submit(_warm_up) for _ in range(workers or 1)]
+            )
         seconds = None
         if job.seconds:
-            closing = _PLOT_SECONDS + _CLOSING_MARGIN * keeper.seconds_for_front
+            closing = _FIXED_SECONDS + _CLOSING_MARGIN * keeper.seconds_for_front
             seconds = max(began + job.seconds - closing - time.monotonic(), 0.0)
             if not seconds:
                 console.print(f"Warning: {job.seconds:g} s leave no time to search. Give more.")
@@ -158,43 +158,14 @@ def _first_designs(job: Job, problem: Problem, starts: list[Design]) -> list[Des
     return list(dict.fromkeys(ends))
 
 
-def _compile_once(console: Console) -> float:
-    """Compile the kernels on a tiny problem, unless that was done before. Returns the seconds."""
-    done, started = kernel_cache("search") / "complete", time.monotonic()
-    if done.exists():
-        return 0.0
-    console.print("Compiling the search. This happens once, and is not counted in --seconds.")
-    problem = Problem(multiplier(4))
-    netlist = explore(problem, moves=1, workers=1)[0].netlist
-    for use in (find_mismatch, critical_path, net_times):
-        use(problem, netlist)
-    with suppress(RunError):
-        write_atomically(done, "")
-    return time.monotonic() - started
-
-
-def _stored_designs(path: Path, problem: Problem) -> list[Design]:
-    entries = _pool_entries(path, problem) if _is_pool(path) else StoredFront(path).entries(problem)
-    if designs := [entry.design for entry in entries if entry.design]:
-        return designs
-    raise InputError(
-        f"{path} holds no design to continue from for this function, library and conditions. "
-        "Netlists from Yosys cannot be continued."
-    )
-
-
-def _is_pool(path: Path) -> bool:
-    with suppress(OSError, ValueError, TypeError, RecursionError):
-        return "shelves" in json.loads(path.read_bytes())
-    return False
-
-
-def _pool_entries(path: Path, problem: Problem) -> list[Entry]:
-    from rl_hw_opt.envs.circuits.front import to_entry
-    from rl_hw_opt.pool.store import Pool
-
-    _, fronts = Pool.load(path).news()
-    return [to_entry(problem, item) for item in fronts.get(problem.key, [])]
+def _warm_up() -> float:
+    """Use every kernel on a tiny problem. Returns the seconds that went into compiling them."""
+    with announced_compilation() as compiling:
+        problem = Problem(multiplier(4))
+        netlist = explore(problem, moves=1, workers=1)[0].netlist
+        for use in (find_mismatch, critical_path, net_times):
+            use(problem, netlist)
+    return compiling.seconds
 
 
 @contextmanager

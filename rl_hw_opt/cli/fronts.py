@@ -38,7 +38,7 @@ def verify(front: Front, library: Libraries = None) -> None:
         raise InputError(f"{stored.path} lists no {front if is_netlist else 'netlist'}.")
     problem = stored.problem(library or ())
     function = problem.function
-    print(f"{function.name}: y = {expression(function)}, in {function.width} bits")
+    print(f"{function.name}: {expression(function)}, in {function.width} bits")
     verdicts = {
         "proof": "proven for every input",
         "simulation": "simulated only: it has no outline",

@@ -82,9 +82,9 @@ class Baseline:
     Results are cached on disk, so a later run goes on from where this one stopped.
     """
 
-    def __init__(self, problem: Problem, seconds: float) -> None:
+    def __init__(self, problem: Problem, seconds: float, stages: int = 1) -> None:
         self.problem, self._seconds = problem, seconds
-        self.recipes = recipes(problem)
+        self.recipes = recipes(problem) if stages == 1 else {}  # Yosys places no registers.
         self.measures: dict[str, Measures] = {}
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._work, daemon=True)

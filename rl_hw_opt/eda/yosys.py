@@ -1,7 +1,6 @@
 """Synthesis by Yosys and ABC from `pyosys`, in a child process that can be stopped."""
 
 import json
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,18 +17,13 @@ from rl_hw_opt.cells.netlist import FIRST_INPUT, Gate, Netlist
 from rl_hw_opt.cells.problem import OUTPUT_PORT, Problem
 from rl_hw_opt.circuits.function import Function
 from rl_hw_opt.eda.abc_library import TWO_INVERTERS, abc_liberty, full_adder_map, inverter
+from rl_hw_opt.eda.pyosys import yosys_command
 from rl_hw_opt.eda.rtl import TOP, tree_verilog
 from rl_hw_opt.errors import InputError, RunError, did_you_mean
 
 SIZING = "buffer; upsize {D}; dnsize {D}"
 FAST_MAPPING = f"strash; dretime; map {{D}}; {SIZING}"  # what `abc -fast` ran in older Yosys
-# ABC's own temporary files land in the working folder, and go with it.
-COMMAND = (
-    sys.executable,
-    "-c",
-    "import os; os.environ['TMPDIR'] = '.'\n"
-    "from pyosys import libyosys; libyosys.run_pass('script flow.ys')",
-)
+COMMAND = yosys_command("script flow.ys")
 
 
 class Recipe(NamedTuple):

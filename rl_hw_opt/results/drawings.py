@@ -63,7 +63,8 @@ def draw_tree(
                 wires["wire"].append([made_at[net], place])
 
     rows = [max((depth[each >> 1] for each in bits), default=TOP) for bits in outline.rows]
-    outputs = [depth[net] for net in netlist.output_nets.tolist()]
+    ends = netlist.output_nets.reshape(-1, grid.count).T.tolist()  # two rows, if carry-save
+    outputs = [max(depth[net] for net in nets) for nets in ends]
     layers = {
         "wire": _path(wires["wire"]),
         "rows": _profile(grid, rows),

@@ -5,7 +5,7 @@ import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,23 +16,25 @@ from rl_hw_opt.cells.measure import Measures
 from rl_hw_opt.cells.netlist import Netlist
 from rl_hw_opt.cells.outline import Outline
 from rl_hw_opt.cells.problem import Problem
-from rl_hw_opt.cells.verilog import write_verilog
-from rl_hw_opt.cells.verilog_reader import read_verilog
+from rl_hw_opt.chip.options import HandOff
+from rl_hw_opt.chip.staging import read_back, realise
 from rl_hw_opt.circuits.function import Function, HeapBit, Operand
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.files import write_atomically
 from rl_hw_opt.proof.check import Evidence, check
 from rl_hw_opt.proof.logic import NotProven
-from rl_hw_opt.results.front import Entry
+from rl_hw_opt.results.front import Entry, Front
 
 FORMAT = 1
 FRONT_FILE = "front.json"
 DESIGNS = "designs"
+COMBINATIONAL = HandOff("top")
 
 
 class _Checked(NamedTuple):
     stem: str
     evidence: Evidence
+    measures: Measures  # with any registers
 
 
 class FrontWriter:
@@ -47,9 +49,9 @@ class FrontWriter:
         folder: Path,
         problem: Problem,
         library_sources: Sequence[str | Path] = (),
-        module: str = "top",
+        hand_off: HandOff = COMBINATIONAL,
     ) -> None:
-        self.folder, self.problem, self._module = Path(folder), problem, module
+        self.folder, self.problem, self._hand_off = Path(folder), problem, hand_off
         self._sources = [_portable(source) for source in library_sources]
         self._checked: dict[Netlist, _Checked | None] = {}
         self._on_disk: set[Path] = set()
@@ -58,31 +60,39 @@ class FrontWriter:
             self._on_disk = {path for path in earlier if path.parent == self.folder / DESIGNS}
 
     def write(self, entries: Iterable[Entry], final: bool = False, **notes: Any) -> list[Entry]:
-        """Replace the front on disk, and return the entries that it lists, fastest first.
+        """Replace the front on disk, and return the entries as it lists them, fastest first.
 
         The `final` write names the netlists 0.v, 1.v, ... `notes` join the fields of front.json.
         """
-        ordered = sorted(entries, key=lambda entry: (entry.measures.delay, entry.measures.area))
-        known = self._checked
-        self._checked = {
-            e.netlist: known[e.netlist] if e.netlist in known else self._store(e) for e in ordered
-        }
-        listed = [(e, checked) for e in ordered if (checked := self._checked[e.netlist])]
+        known, self._checked = self._checked, {}
+        passed = []
+        for entry in entries:
+            checked = known[entry.netlist] if entry.netlist in known else self._store(entry)
+            known[entry.netlist] = checked
+            if checked is None:
+                self._checked[entry.netlist] = None
+            else:
+                passed.append(replace(entry, measures=checked.measures))
+        if self._hand_off.stages > 1:  # Registers change which designs are best.
+            passed = list(Front(passed))
+        passed.sort(key=lambda entry: (entry.measures.delay, entry.measures.area))
+        listed = [(entry, checked) for entry in passed if (checked := known[entry.netlist])]
+        self._checked |= {entry.netlist: checked for entry, checked in listed}
         self._publish(listed, notes)
         if final:
             self._publish([(e, self._copy(c, str(i))) for i, (e, c) in enumerate(listed)], notes)
             self._checked = {}
-        return [entry for entry, _ in listed]
+        return passed
 
     def _path(self, stem: str, suffix: str = ".v") -> Path:
         return self.folder / DESIGNS / f"{stem}{suffix}"
 
     def _store(self, entry: Entry) -> _Checked | None:
-        verilog = write_verilog(self.problem, entry.netlist, self._module)
+        verilog, measures = realise(self.problem, entry.netlist, self._hand_off)
         stem = hashlib.sha256(verilog.encode()).hexdigest()[:12]
         design = entry.design
         try:
-            as_written = read_verilog(self.problem, verilog, f"{stem}.v")
+            as_written = read_back(self.problem, verilog, f"{stem}.v", self._hand_off.stages)
             evidence = check(self.problem, as_written, design.outline if design else None)
         except (NotProven, InputError) as error:
             logging.getLogger(__name__).error("A netlist is left out of the front: %s.", error)
@@ -95,7 +105,7 @@ class FrontWriter:
         write_atomically(self._path(stem), verilog)
         write_atomically(self._path(stem, ".json"), json.dumps(details, separators=(",", ":")))
         self._on_disk.add(self._path(stem))
-        return _Checked(stem, evidence)
+        return _Checked(stem, evidence, measures)
 
     def _copy(self, checked: _Checked, stem: str) -> _Checked:
         for suffix in (".v", ".json"):
@@ -113,6 +123,7 @@ class FrontWriter:
             "function": asdict(self.problem.function),
             "library": {"name": library.name, "digest": library.digest, "sources": self._sources},
             "conditions": self.problem.conditions.to_json(),
+            "hand_off": asdict(self._hand_off),
             **notes,
             "designs": [_record(entry, checked) for entry, checked in listed],
         }
@@ -149,13 +160,15 @@ class StoredDesign:
     booth: bool
     checked_by: str
     trial: str | None
+    stages: int
 
     def read(self, problem: Problem) -> Netlist:
+        """The logic in the file, without any registers. Raises `NotProven` if those are wrong."""
         try:
             text = self.netlist.read_text(encoding="utf-8-sig", errors="replace")
         except OSError as error:
             raise InputError(f"Cannot read {self.netlist}: {error.strerror}.") from None
-        return read_verilog(problem, text, str(self.netlist))
+        return read_back(problem, text, str(self.netlist), self.stages)
 
     def outline(self) -> Outline | None:
         with _reading(self.netlist.with_suffix(".json")) as details:
@@ -180,6 +193,7 @@ class StoredFront:
             self.key = str(stored["problem"])
             self.function = _function(stored["function"])
             self.conditions = Conditions(**stored["conditions"])
+            self.hand_off = HandOff(**stored["hand_off"])
             self.library_name = str(stored["library"]["name"])
             self.library_digest = str(stored["library"]["digest"])
             self.library_sources = [str(source) for source in stored["library"]["sources"]]
@@ -188,9 +202,8 @@ class StoredFront:
     def _design(self, record: dict[str, Any]) -> StoredDesign:
         measures = Measures(*(float(record[name]) for name in Measures._fields))
         netlist = self.path.parent / record["netlist"]
-        return StoredDesign(
-            measures, netlist, record["booth"], record["checked_by"], record["trial"]
-        )
+        notes = record["booth"], record["checked_by"], record["trial"]
+        return StoredDesign(measures, netlist, *notes, self.hand_off.stages)
 
     def problem(self, library_sources: Sequence[str | Path] = ()) -> Problem:
         """The front's problem. The library is found where it was, unless `library_sources` say."""

@@ -30,11 +30,12 @@ def plot_front(
     others: Points = (),
     target_delay: float | None = None,
     max_area: float | None = None,
+    pipelined: bool = False,
 ) -> tuple[bytes, str]:
     """The same picture as PNG and as an SVG element."""
     with rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure(figsize=(7.2, 4.4))
-        figure.subplots_adjust(left=0.115, right=0.98, bottom=0.115, top=0.92)
+        figure = Figure(figsize=(7.2, 4.6))
+        figure.subplots_adjust(left=0.115, right=0.98, bottom=0.115, top=0.87)
         axes = figure.subplots()
         series = (
             (ours, "rl-hw-opt", OURS, "o"),
@@ -51,10 +52,20 @@ def plot_front(
             axes.axvline(target_delay, color=LIMIT, linestyle="--", lw=1, label="Target delay")
         if max_area:
             axes.axhline(max_area, color=LIMIT, linestyle=":", lw=1, label="Area cap")
-        axes.set(xlabel="Delay (ns)", ylabel="Area (library units)")
-        axes.set_title(title, loc="left")
+        axes.set(
+            xlabel=f"{'Clock period' if pipelined else 'Delay'} (ns)", ylabel="Area (library units)"
+        )
+        axes.set_title(title, loc="left", pad=24)
         if ours or yosys:
-            axes.legend(loc="upper right")
+            axes.legend(
+                loc="lower left",
+                bbox_to_anchor=(0, 1),
+                ncols=5,
+                borderaxespad=0,
+                borderpad=0.3,
+                columnspacing=1.2,
+                handletextpad=0.3,
+            )
         png, svg = io.BytesIO(), io.StringIO()
         figure.savefig(png, format="png", dpi=140)
         figure.savefig(

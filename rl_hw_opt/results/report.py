@@ -27,7 +27,7 @@ MOST_DRAWN = 16
 def write_report(folder: Path, problem: Problem, baseline_seconds: float = 10) -> Path:
     """Report on the front in `folder`, after giving Yosys at most `baseline_seconds`."""
     stored = StoredFront(folder)
-    with Baseline(problem, baseline_seconds) as baseline:
+    with Baseline(problem, baseline_seconds, stored.hand_off.stages) as baseline:
         drawn = {i: stored.designs[i].entry(problem) for i in _spread(stored)}
         baseline.wait()
     return render_report(stored, baseline, drawn)
@@ -46,6 +46,7 @@ def render_report(stored: StoredFront, baseline: Baseline, drawn: dict[int, Entr
         [measures[:2] for measures in scores.values()],
         goal.get("target_delay"),
         goal.get("max_area"),
+        pipelined=stored.hand_off.stages > 1,
     )
     pages = Environment(
         loader=PackageLoader(__package__, "."),
@@ -101,7 +102,7 @@ def _details(problem: Problem, entry: Entry) -> dict[str, Any]:
     adders = [len(inputs) for _, inputs, _, _ in outline.adders] if outline else []
     return {
         "path": path,
-        "port_names": net_names(problem.function, FIRST_INPUT),
+        "port_names": net_names(problem.function, FIRST_INPUT + problem.function.input_count),
         "full_adders": adders.count(3),
         "half_adders": adders.count(2),
         "prefix_nodes": len(outline.prefix) if outline else 0,

@@ -158,7 +158,7 @@ def test_verify_reads_the_files_as_they_are(result, tmp_path, capsys):
         ("adder --width 4 --target-delay nan", "--target-delay is nan, but must be above 0."),
         ("adder --width 4 --arrival b", "Write it as in --arrival 'b=0.2'."),
         ("adder --width 4 --arrival a[4]=1", "'a[4]' is outside a[3:0]."),
-        ("adder --width 4 --start nowhere", "Cannot read nowhere"),
+        ("adder --width 4 --start nowhere", "--start is nowhere, which does not exist."),
     ],
 )
 def test_a_wrong_call_is_named_before_anything_is_written(flags, message, tmp_path, capsys):
