@@ -95,6 +95,8 @@ class FlipFlop:
     output: str
     usable: bool
     leakage: float
+    clock_energy: float  # internal, for each cycle
+    toggle_energy: float  # and for each change of the value held
     data_caps: tuple[float, float]
     delay: tuple[Table, Table]
     slew: tuple[Table, Table]

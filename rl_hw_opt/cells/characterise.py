@@ -88,6 +88,8 @@ class CellReader:
             output=held[0],
             usable=self._ordinary(),
             leakage=self._leakage(),
+            clock_energy=2 * self._light_energy(self.inputs[clock]),
+            toggle_energy=sum(map(self._light_energy, (self.inputs[data], self.outputs[held[0]]))),
             data_caps=self._capacitances(self.inputs[data]),
             delay=delay,
             slew=slew,
@@ -176,6 +178,11 @@ class CellReader:
         groups = [each for each in power.groups if each.kind.endswith("power")]
         tables = [self.units.table(g, self.units.energy, "power_lut_template") for g in groups]
         return [table for table in tables if table]
+
+    def _light_energy(self, pin: Group) -> float:
+        """The mean energy of a pin's toggle, with the fastest edge and the lightest load."""
+        tables = [t for power in pin.all("internal_power") for t in self._energy_tables(power)]
+        return fmean(table.values[0, 0] for table in tables) if tables else 0.0
 
     def _energies(self, truth: tuple[int, ...]) -> Iterator[Energy]:
         """Shares of internal energy, taking every state of the inputs as equally likely."""

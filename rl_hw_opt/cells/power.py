@@ -14,7 +14,7 @@ from rl_hw_opt.cells.timer import Gates
 from rl_hw_opt.jit import inline, kernel
 
 _WORDS = 4
-_MICROWATTS_PER_FJ_MHZ = 1e-3
+MICROWATTS_PER_FJ_MHZ = 1e-3
 
 
 class Power(NamedTuple):
@@ -85,5 +85,5 @@ def estimate_power(problem: Problem, netlist: Netlist, nets: np.ndarray, rates: 
     """`nets` holds the loads and slews that the timer found, and `rates` the activity."""
     gates = Gates.of(netlist)
     leakage, internal, toggled = _totals(problem.tables, gates, nets, rates)
-    rate = problem.conditions.frequency * _MICROWATTS_PER_FJ_MHZ
+    rate = problem.conditions.frequency * MICROWATTS_PER_FJ_MHZ
     return Power(leakage, internal * rate, toggled * problem.library.voltage**2 / 2 * rate)

@@ -40,7 +40,7 @@ class Problem:
         self.driver = _driver(library, conditions)
         inputs = {each.name: function.input_bits(i) for i, each in enumerate(function.operands)}
         self.arrivals = _by_bit("arrivals", conditions.arrivals, inputs, 0.0)
-        output = {OUTPUT_PORT: range(function.width)}
+        output = {OUTPUT_PORT: range(function.port_width)}
         self.loads = _by_bit("loads", conditions.loads, output, conditions.output_load)
         self.max_fanout = conditions.max_fanout or 0
         self.wires = wire_table(library.wire_load, conditions.wire_capacitance)

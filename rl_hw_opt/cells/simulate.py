@@ -28,7 +28,7 @@ class Mismatch(NamedTuple):
     def describe(self, function: Function) -> str:
         operands = zip(function.operands, self.operands, strict=True)
         inputs = ", ".join(f"{operand.name} = {word:#x}" for operand, word in operands)
-        return f"for {inputs}, the output is {self.actual:#x} and should be {self.expected:#x}"
+        return f"for {inputs}, the result is {self.actual:#x} and should be {self.expected:#x}"
 
 
 @kernel
@@ -118,8 +118,9 @@ def find_mismatch(
     problem: Problem, netlist: Netlist, count: int = 1024, seed: int = 0
 ) -> Mismatch | None:
     """The first sampled vector on which the netlist differs from the arithmetic."""
-    vectors = sample_vectors(problem.function, count, seed)
-    for vector, actual in zip(vectors, simulate(problem, netlist, vectors), strict=True):
-        if actual != (expected := problem.function.evaluate(vector)):
+    function = problem.function
+    vectors = sample_vectors(function, count, seed)
+    for vector, output in zip(vectors, simulate(problem, netlist, vectors), strict=True):
+        if (actual := function.result_of(output)) != (expected := function.evaluate(vector)):
             return Mismatch(vector, expected, actual)
     return None

@@ -39,7 +39,7 @@ def module_header(function: Function, module: str, controls: Iterable[str] = ())
     """The opening of a module: one-bit `controls`, the operands in order, then the output."""
     ports = [(name, "input") for name in controls]
     ports += [(identifier(x.name), f"input [{x.width - 1}:0]") for x in function.operands]
-    ports.append((OUTPUT_PORT, f"output [{function.width - 1}:0]"))
+    ports.append((OUTPUT_PORT, f"output [{function.port_width - 1}:0]"))
     names = ", ".join(name for name, _ in ports)
     return [f"module {identifier(module)} ({names});", *(f"  {kind} {n};" for n, kind in ports)]
 

@@ -48,7 +48,7 @@ class _Linker:
         sides = []
         for direction, widths in (
             ("input", [operand.width for operand in function.operands]),
-            ("output", [function.width]),
+            ("output", [function.port_width]),
         ):
             ports = [port for port in self.module.ports if port.direction == direction]
             if len(ports) != len(widths):

@@ -8,8 +8,9 @@ import numpy as np
 
 from rl_hw_opt.cells import timer
 from rl_hw_opt.cells.cell import FlipFlop, Floats, Table
-from rl_hw_opt.cells.measure import area_and_violation
+from rl_hw_opt.cells.measure import Measures, area_and_violation, measure
 from rl_hw_opt.cells.netlist import FIRST_INPUT, Netlist
+from rl_hw_opt.cells.power import MICROWATTS_PER_FJ_MHZ, activity, estimate_power
 from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.cells.sdc import CLOCK_PORT, ENABLE_PORT
 from rl_hw_opt.cells.waveform import driven_slews
@@ -33,6 +34,7 @@ class Block:
     registers: tuple[Register, ...] = ()
     latency: int = 0
     enable: int | None = None  # its net
+    origins: Sequence[int] = ()  # by net, the net of the design that it toggles with
 
     @property
     def controls(self) -> list[str]:
@@ -44,7 +46,7 @@ class BlockTiming(NamedTuple):
     period: float  # ns, with an ideal clock. Without registers, this is the delay.
     violation: float
     slack: Floats  # by net, against that period
-    load: Floats
+    nets: np.ndarray  # a `timer.NET` record for each
 
 
 def time_block(problem: Problem, block: Block) -> BlockTiming:
@@ -70,7 +72,20 @@ def time_block(problem: Problem, block: Block) -> BlockTiming:
     )
     area = round(area + sum(register.flop.area for register in registers), 6)
     slack = (required - nets["arrival"]).min(axis=1)
-    return BlockTiming(area, period, violation, slack, nets["load"].mean(axis=1))
+    return BlockTiming(area, period, violation, slack, nets)
+
+
+def measure_block(problem: Problem, design: Netlist, block: Block) -> Measures:
+    """`block` holds `design`. Its power is with the enable high, and without the clock tree."""
+    if not block.latency:
+        return measure(problem, design)
+    timing, rates = time_block(problem, block), activity(problem, design)[list(block.origins)]
+    power = sum(estimate_power(problem, block.logic, timing.nets, rates))
+    for flop, _, output in block.registers:
+        charging = timing.nets["load"][output].max() * problem.library.voltage**2 / 2
+        energy = flop.clock_energy + rates[output] * (flop.toggle_energy + charging)
+        power += flop.leakage + energy * problem.conditions.frequency * MICROWATTS_PER_FJ_MHZ
+    return Measures(timing.area, timing.period, float(power), timing.violation)
 
 
 def _launch(problem: Problem, flop: FlipFlop, outputs: list[int], nets: np.ndarray) -> None:
@@ -88,8 +103,10 @@ def _launch(problem: Problem, flop: FlipFlop, outputs: list[int], nets: np.ndarr
 def _margins(ends: np.ndarray, registers: Sequence[Register]) -> Floats:
     """By edge, how long before the clock each end's driver must be done. Registers come last."""
     margins = np.repeat((ends["resistance"] * ends["branch_cap"])[:, None], 2, axis=1)
-    for end, (flop, _, _) in enumerate(registers, len(ends) - len(registers)):
+    first = len(ends) - len(registers)
+    for flop in {register.flop for register in registers}:
+        rows = [end for end, each in enumerate(registers, first) if each.flop is flop]
         for edge in range(2):
-            setup = flop.setup[edge].at(0, ends["slew"][end, edge])
-            margins[end, edge] += setup + ends["resistance"][end] * flop.data_caps[edge]
+            setup = flop.setup[edge].grid(_IDEAL_CLOCK, ends["slew"][rows, edge])[0]
+            margins[rows, edge] += setup + ends["resistance"][rows] * flop.data_caps[edge]
     return margins

@@ -27,22 +27,20 @@ def _render(template: str, **values: Any) -> str:
 
 def write_testbench(function: Function, block: Block, module: str, period: float) -> str:
     """Expected results come from the arithmetic, and not from any netlist."""
-    names = [identifier(operand.name) for operand in function.operands]
+    spans = [function.input_bits(index) for index in range(len(function.operands))]
+    pins = [(name, name) for name in (*block.controls, OUTPUT_PORT)]
+    for operand, bits in zip(function.operands, spans, strict=True):
+        pins.append((identifier(operand.name), f"inputs[{bits[-1]}:{bits[0]}]"))
     vectors = []
     for vector in sample_vectors(function, _VECTORS):
-        packed = 0
-        for operand, word in zip(function.operands, vector, strict=True):
-            packed = packed << operand.width | word
+        packed = sum(word << bits.start for word, bits in zip(vector, spans, strict=True))
         result = function.evaluate(vector)
         vectors.append((f"{function.input_count}'h{packed:x}", f"{function.width}'h{result:x}"))
     return _render(
         "testbench.v",
         module=module,
-        operands=[
-            {"name": n, "width": x.width} for n, x in zip(names, function.operands, strict=True)
-        ],
-        names=", ".join(names),
-        ports=[*block.controls, *names, OUTPUT_PORT],
+        connections=", ".join(f".{pin}({net})" for pin, net in pins),
+        carry_save=function.carry_save,
         input_width=function.input_count,
         width=function.width,
         latency=block.latency,
@@ -54,7 +52,7 @@ def write_testbench(function: Function, block: Block, module: str, period: float
 
 def write_techmap(function: Function, module: str) -> str | None:
     """A Yosys rule that puts the module in place of `*` or `+`, if the function is just that."""
-    if function.terms not in _OPERATORS or len(function.operands) != 2:
+    if function.terms not in _OPERATORS or len(function.operands) != 2 or function.carry_save:
         return None
     (cell, symbol), (a, b) = _OPERATORS[function.terms], function.operands
     if a.signed != b.signed:

@@ -55,7 +55,8 @@ def _size_registers(
         }
         if not critical:
             break
-        fastest = np.argmin(parts.launch_times(timing.load[list(critical.values())]), axis=0)
+        loads = timing.nets["load"][list(critical.values())].mean(axis=1)
+        fastest = np.argmin(parts.launch_times(loads), axis=0)
         launchers.update(zip(critical, (parts.launchers[i] for i in fastest), strict=True))
     return min(tried, key=lambda pair: _cost(pair[1]))
 
@@ -69,6 +70,7 @@ class _Builder:
         self.netlist, self.parts, self.launchers = netlist, parts, launchers
         self.switches, self.latency = scheduler.switches, scheduler.stages - 1
         self.names = net_names(parts.problem.function, netlist.net_count)
+        self.origins = list(range(netlist.net_count))
         self.gates: list[Gate] = []
         self.registers: list[Register] = []
         self.made_in: dict[int, int] = {}
@@ -81,10 +83,11 @@ class _Builder:
         ends = [self._copy(net, self.latency) for net in self.netlist.output_nets.tolist()]
         enable = self._add_enable() if self.parts.hold else None
         logic = Netlist.from_gates(self.gates, ends, len(self.names))
-        return Block(logic, self.names, tuple(self.registers), self.latency, enable)
+        return Block(logic, self.names, tuple(self.registers), self.latency, enable, self.origins)
 
-    def _new_net(self, name: str) -> int:
+    def _new_net(self, name: str, origin: int) -> int:
         self.names.append(name)
+        self.origins.append(origin)
         return len(self.names) - 1
 
     def _copy(self, net: int, stage: int) -> int:
@@ -92,7 +95,7 @@ class _Builder:
             return net
         if (net, stage) not in self.registered:
             flop, buffer = self.launchers.get((net, stage), self.parts.launchers[0])
-            data, output = self._copy(net, stage - 1), self._new_net(f"n{net}_q{stage}")
+            data, output = self._copy(net, stage - 1), self._new_net(f"n{net}_q{stage}", net)
             self.registers.append(Register(flop, data, output))
             if buffer is not None:
                 output = self._add([Step(buffer, (0,))], [output])
@@ -102,12 +105,13 @@ class _Builder:
     def _add(self, steps: list[Step], inputs: list[int]) -> int:
         nets = list(inputs)
         for cell, sources in steps:
-            nets.append(self._new_net(f"w{len(self.names)}"))
+            origin = max(self.origins[nets[source]] for source in sources)
+            nets.append(self._new_net(f"_w{len(self.names)}", origin))
             self.gates.append((cell, [nets[source] for source in sources], nets[-1:]))
         return nets[-1]
 
     def _add_enable(self) -> int:
-        enable = self._new_net(ENABLE_PORT)
+        enable = self._new_net(ENABLE_PORT, 0)
         taps = self._taps(enable, len(self.registers))
         self.registers = [
             each._replace(data=self._add(self.parts.hold, [tap, each.data, each.output]))
