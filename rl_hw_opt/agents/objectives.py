@@ -17,11 +17,10 @@ from ray.rllib.utils.replay_buffers import PrioritizedEpisodeReplayBuffer
 from torch import Tensor
 from torch.nn.functional import huber_loss, mse_loss
 
-from rl_hw_opt.agents.by_objective import ByObjective, Part
 from rl_hw_opt.agents.modules import Batch, QNetwork, Tower, appraise
 from rl_hw_opt.agents.rewards import ScaleRewards
 from rl_hw_opt.errors import InputError
-from rl_hw_opt.policies.networks import NETWORKS
+from rl_hw_opt.policies.networks import NETWORKS, ByObjective, Part
 from rl_hw_opt.policies.policy import Blueprint, Policy
 
 

@@ -125,19 +125,19 @@ def _run(
     dashboard: bool,
     verbose: bool,
 ) -> None:
-    print(
-        "Loading RLlib and checking the settings. The first run also compiles kernels.", flush=True
-    )
+    print("Loading RLlib and checking the settings.", flush=True)
+    from rl_hw_opt.compiling import announced_compilation
     from rl_hw_opt.training import tuning
     from rl_hw_opt.training.run import Run, TrialsFailed
 
-    runs = []
-    for name, experiment in experiments.items():
-        with blamed_on(f"{source or 'The command line'}, experiment '{name}'"):
-            runs.append(run := Run(name, experiment))
-            if is_local(address):
-                run.check_resources(tuning.local_nodes(cpus))
     with ExitStack() as stack:
+        stack.enter_context(announced_compilation())
+        runs = []
+        for name, experiment in experiments.items():
+            with blamed_on(f"{source or 'The command line'}, experiment '{name}'"):
+                runs.append(run := Run(name, experiment))
+                if is_local(address):
+                    run.check_resources(tuning.local_nodes(cpus))
         earlier = [stack.enter_context(r.storage.claimed(r.experiment, resume)) for r in runs]
         for run in runs:
             run.sweep_scratch()

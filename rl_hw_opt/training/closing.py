@@ -7,6 +7,8 @@ from ray.tune.utils import flatten_dict
 from rich.console import Console
 from rich.table import Table
 
+from rl_hw_opt.cells.problem import Problem
+from rl_hw_opt.circuits.function import multiplier
 from rl_hw_opt.results.front import Entry, staircase
 from rl_hw_opt.training.keeper import Keeper, KeptFront
 from rl_hw_opt.training.storage import POOL_FILE
@@ -27,6 +29,7 @@ def polish(keeper: Keeper, seconds: float) -> None:
     if not fronts or not seconds:
         return
     print(f"Polishing for {seconds:.0f} s.", flush=True)
+    explore(Problem(multiplier(4)), moves=1, workers=1)  # Compiling is not taken from the budget.
     for kept in fronts:
         weight_power = kept.settings.weight_power / (kept.settings.weight_area or 1)
         designs = explore(

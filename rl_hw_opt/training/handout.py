@@ -36,11 +36,13 @@ def key_of(config: Mapping[str, Any]) -> str:
 
 
 def publish(config: Mapping[str, Any], handout: Handout) -> None:
+    # As bytes: the store's own arrays are read-only, and Numba would compile anew for those.
+    reference = ray.put(cloudpickle.dumps(handout))
     # Pickling a reference keeps its object alive for as long as the driver lives.
-    _internal_kv_put(key_of(config), cloudpickle.dumps(ray.put(handout)), overwrite=True)
+    _internal_kv_put(key_of(config), cloudpickle.dumps(reference), overwrite=True)
 
 
 def fetch(key: str) -> Handout | None:
     """None outside the run that made it, as when a script loads one of its checkpoints."""
     stored = _internal_kv_get(key) if ray.is_initialized() else None
-    return ray.get(cloudpickle.loads(stored)) if stored else None
+    return cloudpickle.loads(ray.get(cloudpickle.loads(stored))) if stored else None

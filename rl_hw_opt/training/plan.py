@@ -21,6 +21,7 @@ from rl_hw_opt.envs.registry import ENVIRONMENTS, parse_settings
 from rl_hw_opt.envs.settings import EnvSettings
 from rl_hw_opt.errors import InputError, did_you_mean
 from rl_hw_opt.policies.layout import Layout, feature_spaces
+from rl_hw_opt.policies.playing import RandomPlayer, play
 from rl_hw_opt.policies.policy import Policy
 from rl_hw_opt.policies.recording import Recording
 from rl_hw_opt.training.environments import ResetScorers
@@ -79,6 +80,8 @@ def make_plan(run: str, config: Mapping[str, Any]) -> Plan:
             _leave_cpus_to_runners(agent)
         _check_fit(agent, settings)
         agent.validate()
+        if quick:  # Kernels compile here, once, and not on every runner while its clock runs.
+            next(play(env, RandomPlayer(agent.action_space.n), steps=1))
     return Plan(agent, settings, prepared)
 
 

@@ -118,7 +118,7 @@ def test_a_clone_copies_its_expert_and_starts_the_others(tmp_path):
 @pytest.mark.parametrize(("weights", "best"), [((3, 1), 0), ((1, 3), 1)])
 def test_separate_values_are_learnt_and_their_weighted_sum_acts(weights, best, tmp_path):
     objectives = dict(zip(("area", "delay"), weights, strict=True))
-    module = trained("DQN", 1, objectives=objectives, gamma=0.0, optimiser="adamw")
+    module = trained("DQN", 2, objectives=objectives, gamma=0.0, lr=5e-4, optimiser="adamw")
     observation, _ = Inlining().reset(seed=0)
     rows = torch.from_numpy(module.blueprint.layout.flatten([observation]))
     values = module.action_values(module.actor, rows)[0][:, 0, :2].detach() * module.reward_unit
