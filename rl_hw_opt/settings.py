@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from rl_hw_opt.errors import InputError, did_you_mean
 
@@ -19,6 +19,16 @@ class Settings(BaseModel):
         defer_build=True,
     )
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_truth_as_number(cls, value: Any, info: ValidationInfo) -> Any:
+        """Pydantic would take `patience: true` for 1."""
+        if isinstance(value, bool):
+            kinds = _kinds_in(cls.model_fields[str(info.field_name)].annotation)
+            if kinds & {int, float} and not kinds & {bool, Any}:
+                raise ValueError(f"it is {str(value).lower()}, but must be a number.")
+        return value
+
     @classmethod
     def parse(cls, values: Mapping[str, Any], where: str = "") -> Self:
         """Check a user's values. `where` says where they were written, for the message."""
@@ -31,6 +41,11 @@ class Settings(BaseModel):
             messages = [_explain(cls, faults) for faults in by_setting.values()]
             prefix = f"{where}: " if where else ""
             raise InputError("\n".join(prefix + message for message in messages)) from None
+
+
+def _kinds_in(annotation: Any) -> set[Any]:
+    inside = (kind for part in get_args(annotation) for kind in _kinds_in(part))
+    return {*inside, *([annotation] if annotation in (bool, int, float, Any) else [])}
 
 
 def _groups_in(annotation: Any) -> list[type[BaseModel]]:

@@ -41,7 +41,7 @@ def tower_and_policy(layout, observations, network, layer="log"):
     return tower, Policy(tower.blueprint, weights)
 
 
-@pytest.mark.parametrize(("network", "layer"), zip(READY, reversed(LAYERS), strict=True))
+@pytest.mark.parametrize(("network", "layer"), [*zip(READY, reversed(LAYERS), strict=True)])
 def test_a_saved_policy_scores_in_numpy_as_it_did_in_torch(network, layer, tmp_path):
     layout, _, observations = played()
     tower, policy = tower_and_policy(layout, observations, network, layer)
