@@ -1,7 +1,7 @@
 """From a state to its raw measures: one evaluator for each `reward_type`."""
 
+import threading
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 AUTO_TARGETS = 4
 TIMING_ROWS = 3
 Targets = tuple[float, ...]  # in ps
+_MAPPERS_KEPT = 64
+_per_thread = threading.local()
 
 
 class Evaluation(NamedTuple):
@@ -72,6 +74,17 @@ class Predicting(Evaluator):
         return Evaluation({name: [value] for name, value in zip(HEADS, predicted, strict=True)})
 
 
+def _shared_mapper(problem: Problem) -> "Mapper":
+    """A mapper is costly to make and keeps nothing between calls, so a thread's envs share it."""
+    from rl_hw_opt.search.mapper import Mapper  # Counting needs none of the search's kernels.
+
+    mappers = vars(_per_thread).setdefault("mappers", {})
+    mappers[problem.key] = mapper = mappers.pop(problem.key, None) or Mapper(problem)
+    if len(mappers) > _MAPPERS_KEPT:
+        del mappers[next(iter(mappers))]
+    return mapper
+
+
 class Direct(Evaluator):
     """Straight onto the library's cells, by the search's mapper."""
 
@@ -82,11 +95,9 @@ class Direct(Evaluator):
         self.name = f"direct with bursts of {self.moves}" if self.moves else "direct"
         self.targets = settings.fixed_targets() or self._spread_targets()
 
-    @cached_property
+    @property
     def _mapper(self) -> "Mapper":
-        from rl_hw_opt.search.mapper import Mapper  # Counting needs none of the search's kernels.
-
-        return Mapper(self.problem)
+        return _shared_mapper(self.problem)
 
     def _implement(self, state: State, targets_ns: Sequence[float]) -> list["Design"]:
         if isinstance(self.shape, TreeShape):
