@@ -3,26 +3,47 @@
 An episode has one reward however many decisions it takes, so small modules teach much faster.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from ctypes import byref, c_size_t, c_void_p, string_at
+from math import ceil
+from typing import NamedTuple
 
 from rl_hw_opt.compilers.llvm_api import Llvm
 
 _EXTERNAL, _AVAILABLE_EXTERNALLY, _INTERNAL = 0, 1, 8
+_PARTS = 4
+
+
+class _Original(NamedTuple):
+    linkage: int
+    users: int
 
 
 def write_pieces(llvm: Llvm, path: str, most: int) -> list[str]:
     """Write pieces of 2 to `most` functions beside the module at `path`. Returns their paths."""
     llvm.load(path)
     _resolve_aliases(llvm)
-    llvm.write_bitcode(whole := f"{path}.whole")
-    paths = []
-    for number, members in enumerate(_groups(_callees(llvm), most)):
-        llvm.load(whole)
-        _keep_only(llvm, members)
-        paths.append(f"{path}.{number}")
-        llvm.write_bitcode(paths[-1])
-    return paths
+    originals = {
+        name: _Original(llvm.call("GetLinkage", function), len(_uses(llvm, function)))
+        for name, function in _definitions(llvm).items()
+    }
+
+    def cut(groups: list[list[bytes]], path: str) -> Iterator[str]:
+        """In stages, as reading the whole module again for each piece would take quadratic time."""
+        _keep_only(llvm, {name for group in groups for name in group})
+        if len(groups) == 1:
+            _restore(llvm, {name: originals[name] for name in groups[0]})
+            llvm.write_bitcode(path)
+            yield path
+            return
+        llvm.write_bitcode(path)
+        step = ceil(len(groups) / _PARTS)
+        for start in range(0, len(groups), step):
+            llvm.load(path)
+            yield from cut(groups[start : start + step], f"{path}.{start}")
+
+    groups = list(_groups(_callees(llvm), most))
+    return list(cut(groups, f"{path}.cut")) if groups else []
 
 
 def _groups(callees: dict[bytes, list[bytes]], most: int) -> Iterator[list[bytes]]:
@@ -51,25 +72,25 @@ def _callees(llvm: Llvm) -> dict[bytes, list[bytes]]:
     return {caller: list(names) for caller, names in callees.items()}
 
 
-def _keep_only(llvm: Llvm, members: Sequence[bytes]) -> None:
-    """Members keep their linkage and their number of users, which is what inlining weighs."""
-    functions = _definitions(llvm)
-    kept = [functions[name] for name in members]
-    before = [(llvm.call("GetLinkage", each), len(_uses(llvm, each))) for each in kept]
-    for name, function in functions.items():
+def _keep_only(llvm: Llvm, members: Collection[bytes]) -> None:
+    """Leaves the members external, and declarations of the other functions that they use."""
+    for name, function in _definitions(llvm).items():
         llvm.call("SetLinkage", function, _EXTERNAL if name in members else _AVAILABLE_EXTERNALLY)
         if name not in members:
             llvm.call("SetComdat", function, None)
-    llvm.run("elim-avail-extern")
-    lost: list[c_void_p] = []
-    for function, (linkage, users) in zip(kept, before, strict=True):
-        llvm.call("SetLinkage", function, linkage)
-        lost += [function] * (users - len(_uses(llvm, function)))
-    pointer = llvm.new("TypeOf", kept[0])
+    llvm.run("elim-avail-extern,globaldce")
+
+
+def _restore(llvm: Llvm, originals: Mapping[bytes, _Original]) -> None:
+    """Give back what inlining weighs. A table of pointers stands in for the users that are gone."""
+    functions, lost = _definitions(llvm), list[c_void_p]()
+    for name, (linkage, users) in originals.items():
+        llvm.call("SetLinkage", functions[name], linkage)
+        lost += [functions[name]] * (users - len(_uses(llvm, functions[name])))
+    pointer = llvm.new("TypeOf", next(iter(functions.values())))
     table = llvm.new("ConstArray", pointer, (c_void_p * len(lost))(*lost), len(lost))
     holder = llvm.new("AddGlobal", llvm.module, llvm.new("TypeOf", table), b"other.users")
     llvm.call("SetInitializer", holder, table)
-    llvm.run("globaldce,strip-dead-prototypes")
     llvm.verify()
 
 

@@ -82,6 +82,8 @@ def on_every_core(function: Callable[[Any], Result], items: Sequence[Any]) -> li
 
 
 class LlvmPassesSettings(CompilerSettings):
+    """Order LLVM's passes to make a module smaller."""
+
     backend: Literal["native", "compiler_gym"] = "native"
     """The installed LLVM, or CompilerGym's service, which listens on every network interface."""
     reward_type: Literal["instruction_count", "object_size"] = "instruction_count"
@@ -103,6 +105,8 @@ class LlvmPassesSettings(CompilerSettings):
 
 
 class LlvmInliningSettings(CompilerSettings):
+    """Decide which calls clang inlines, for less code than -Oz gives."""
+
     reward_scale: float = Field(100, gt=0)
     """The last step's reward is this times the fraction of -Oz's bytes that is saved."""
     failure_penalty: NonNegativeFloat = 100.0
@@ -119,6 +123,8 @@ class LlvmInliningSettings(CompilerSettings):
 
 
 class GccFunctionsSettings(CompilerSettings):
+    """Switch GCC's passes off in one function, for its size and run time."""
+
     run: list[str] = Field(["{program}"], min_length=1)
     """The command that runs the program, which it calls `{program}`. Its output must not change."""
     functions: list[str] | None = Field(None, min_length=1)
