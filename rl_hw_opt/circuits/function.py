@@ -13,7 +13,9 @@ MAX_FACTOR_WIDTH = 64
 MAX_SUMMAND_WIDTH = 128
 MAX_OUTPUT_WIDTH = 134  # the widest dot product
 MAX_OPERANDS = 64
+MAX_INPUT_BITS = 8192
 MAX_HEAP_BITS = 16384
+MAX_FACTORS = 6  # of one bit of a heap
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,18 @@ class Function:
 
     def __post_init__(self) -> None:
         _check_range("The output's width", self.width, 1, MAX_OUTPUT_WIDTH)
+        for operand in self.operands:
+            _check_range(f"The width of {operand.name}", operand.width, 1, MAX_INPUT_BITS)
+        for column, plain, inverted, _ in self.bits:
+            _check_range("A bit's column", column, 0, self.width - 1)
+            _check_range("The number of a bit's factors", len(plain + inverted), 0, MAX_FACTORS)
         bits = sum(prod(self.operands[i].width for i in term) for term in self.terms)
         if (bits := bits + len(self.bits)) > MAX_HEAP_BITS:
             raise InputError(
                 f"This {self.kind} adds up {bits} bits, past the limit of {MAX_HEAP_BITS}. "
                 "Use fewer or narrower operands."
             )
+        _check_range("The number of input bits", self.input_count, 1, MAX_INPUT_BITS)
 
     @property
     def name(self) -> str:

@@ -11,7 +11,9 @@ import re
 from pathlib import Path
 
 from rl_hw_opt.circuits.function import (
+    MAX_FACTORS,
     MAX_HEAP_BITS,
+    MAX_INPUT_BITS,
     MAX_OUTPUT_WIDTH,
     Function,
     HeapBit,
@@ -22,8 +24,6 @@ from rl_hw_opt.errors import InputError, did_you_mean
 
 FORMAT = 1
 MAX_BYTES = 1 << 20
-MAX_INPUT_BITS = 8192
-MAX_FACTORS = 6
 MAX_HEIGHT = 1024
 
 _NUMBER = r"\+?0*([0-9]{1,9})(?:\.0*)?"

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from rich.console import Console
@@ -15,6 +15,7 @@ from rl_hw_opt.cells.library import GENERIC, load_library
 from rl_hw_opt.cells.measure import critical_path, net_times
 from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.cells.simulate import find_mismatch
+from rl_hw_opt.chip.aiming import explore_pipelined
 from rl_hw_opt.chip.options import HandOff
 from rl_hw_opt.circuits.function import Function, multiplier
 from rl_hw_opt.circuits.heap import make_heap
@@ -84,7 +85,7 @@ def run(job: Job, began: float) -> None:
     console.print(f"Designing {job.function.name} on {problem.library.name}.")
     if job.library in ([], [GENERIC]):
         console.print("This built-in library is no real process. Give your own with --library.")
-    began += _warm_up()
+    began += _warm_up(problem)
     starts = [design for path in job.starts for design in stored_designs(path, problem, job.booth)]
     writer = FrontWriter(job.out, problem, job.library, job.hand_off)
     keeper = _Keeper(writer, _first_designs(job, problem, starts))
@@ -121,7 +122,8 @@ def _search(
     with _executor(job, problem) as (executor, workers):
         if executor:
             began += max(
-                each.result() for each in [executor.submit(_warm_up) for _ in range(workers or 1)]
+                each.result()
+                for each in [executor.submit(_warm_up, problem) for _ in range(workers or 1)]
             )
         seconds = None
         if job.seconds:
@@ -135,8 +137,9 @@ def _search(
                 keeper.update(designs)
                 display.update([design.measures for design in designs], done)
 
-            keeper.designs = explore(
+            keeper.designs = explore_pipelined(
                 problem,
+                job.hand_off,
                 seconds=seconds,
                 moves=job.moves,
                 seed=job.seed,
@@ -158,10 +161,12 @@ def _first_designs(job: Job, problem: Problem, starts: list[Design]) -> list[Des
     return list(dict.fromkeys(ends))
 
 
-def _warm_up() -> float:
+def _warm_up(real: Problem) -> float:
     """Use every kernel on a tiny problem. Returns the seconds that went into compiling them."""
     with announced_compilation() as compiling:
-        problem = Problem(multiplier(4))
+        problem = Problem(
+            multiplier(4), real.library, replace(real.conditions, arrivals=(), loads=())
+        )
         netlist = explore(problem, moves=1, workers=1)[0].netlist
         for use in (find_mismatch, critical_path, net_times):
             use(problem, netlist)

@@ -3,9 +3,9 @@
 import os
 import signal
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pkgutil import resolve_name
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from rl_hw_opt.errors import InputError, RunError, did_you_mean
 
@@ -90,24 +90,26 @@ def _dispatch(program: str, commands: Mapping[str, Command], arguments: list[str
     function = resolve_name(commands[name].target)
     if commands[name].raw:
         return int(function(rest))
-
-    import typer
-
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.command(context_settings={"help_option_names": ["--help", "-h"]})(function)
     try:
-        typer.main.get_command(app).main(rest, prog_name=f"{program} {name}")
+        parser(function).main(rest, prog_name=f"{program} {name}")
     except SystemExit as stop:
         return int(stop.code or 0)
     return 0
 
 
+def parser(function: Callable[..., None]) -> Any:
+    """Typer's command for a function with its annotations."""
+    import typer
+
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.command(context_settings={"help_option_names": ["--help", "-h"]})(function)
+    return typer.main.get_command(app)
+
+
 def _overview(program: str, commands: Mapping[str, Command]) -> str:
     width = max(map(len, commands))
     rows = "\n".join(f"  {name:{width}}  {each.summary}" for name, each in commands.items())
-    examples = "".join(
-        f"  {program} {line}\n" for line in _EXAMPLES if line.split()[0] in commands
-    )
+    examples = "".join(f"  {program} {line}\n" for line in _EXAMPLES if line.split()[0] in commands)
     return (
         f"Usage: {program} COMMAND [OPTIONS]\n\n"
         "  Learn to make hardware and programs smaller and faster.\n\n"

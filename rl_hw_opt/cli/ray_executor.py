@@ -1,24 +1,45 @@
-"""A Ray cluster as a `concurrent.futures.Executor`."""
+"""A Ray cluster as a `concurrent.futures.Executor`.
 
+Everything travels as pickled bytes. Arrays that Ray carries itself arrive read-only, which Numba
+takes for another type, and so compiles every kernel a second time.
+"""
+
+import pickle
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from functools import lru_cache
 from typing import Any
 
 import ray
 
+_unpickled_once = lru_cache(maxsize=1)(pickle.loads)
 
-@ray.remote(num_cpus=1)
-def _call(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
-    return function(*arguments, **named)
+
+def _call(call: bytes, shared: bytes) -> bytes:
+    function, arguments, named = pickle.loads(call)
+    arguments = [_unpickled_once(shared) if each is ... else each for each in arguments]
+    return pickle.dumps(function(*arguments, **named))
 
 
 class RayExecutor(Executor):
     """Each call is a task on one CPU. `shared`, a large argument of many calls, is sent once."""
 
     def __init__(self, shared: object) -> None:
-        self._shared, self._reference = shared, ray.put(shared)
+        self._shared, self._reference = shared, ray.put(pickle.dumps(shared))
+        self._task = ray.remote(num_cpus=1)(_call)
         self.cpus = int(ray.cluster_resources().get("CPU", 0))
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future:
-        sent = [self._reference if each is self._shared else each for each in arguments]
-        return _call.remote(function, *sent, **named).future()
+        sent = [... if each is self._shared else each for each in arguments]
+        outcome: Future = Future()
+        outcome.set_running_or_notify_cancel()
+
+        def finish(task: Future) -> None:
+            try:
+                outcome.set_result(pickle.loads(task.result()))
+            except Exception as error:
+                outcome.set_exception(error)
+
+        task = self._task.remote(pickle.dumps((function, sent, named)), self._reference)
+        task.future().add_done_callback(finish)
+        return outcome

@@ -46,7 +46,7 @@ class FrontWriter:
 
     def __init__(
         self,
-        folder: Path,
+        folder: Path | str,
         problem: Problem,
         library_sources: Sequence[str | Path] = (),
         hand_off: HandOff = COMBINATIONAL,
@@ -186,7 +186,7 @@ class StoredDesign:
 class StoredFront:
     """A `front.json`, given itself or a folder that holds exactly one."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | str) -> None:
         self.path = _find_front(Path(path))
         with _reading(self.path) as stored:
             self.fields: dict[str, Any] = stored

@@ -24,7 +24,7 @@ REPORT_FILE, PICTURE_FILE = "report.html", "front.png"
 MOST_DRAWN = 16
 
 
-def write_report(folder: Path, problem: Problem, baseline_seconds: float = 10) -> Path:
+def write_report(folder: Path | str, problem: Problem, baseline_seconds: float = 10) -> Path:
     """Report on the front in `folder`, after giving Yosys at most `baseline_seconds`."""
     stored = StoredFront(folder)
     with Baseline(problem, baseline_seconds, stored.hand_off.stages) as baseline:

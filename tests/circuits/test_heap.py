@@ -5,6 +5,7 @@ import pytest
 from rl_hw_opt.circuits import function as functions
 from rl_hw_opt.circuits.heap import make_heap
 from rl_hw_opt.errors import InputError
+from tests.circuits.functions import random_function
 
 FUNCTIONS = [
     functions.vector_sum(5, 3),
@@ -43,6 +44,35 @@ def test_a_heap_adds_up_to_its_function(function, booth):
     for _ in range(100):
         words = [rng.getrandbits(operand.width) for operand in function.operands]
         assert heap_value(heap, function, words) == function.evaluate(words)
+
+
+def test_every_shape_has_a_heap_and_a_polynomial_of_its_value():
+    rng = random.Random(0)
+    for function in map(random_function, range(200)):
+        polynomial = function.polynomial()
+        for _ in range(10):
+            words = [rng.getrandbits(operand.width) for operand in function.operands]
+            ones = {
+                number
+                for i, word in enumerate(words)
+                for bit, number in enumerate(function.input_bits(i))
+                if word >> bit & 1
+            }
+            total = sum(weight for bits, weight in polynomial.items() if bits <= ones)
+            assert total % (1 << function.width) == function.evaluate(words)
+            for booth in (False, True):
+                heap = make_heap(function, booth)
+                assert heap_value(heap, function, words) == function.evaluate(words)
+
+
+def test_the_shapes_of_a_core():
+    mulhsu = functions.reshape(functions.multiplier(32), signed_a=True)
+    assert mulhsu.evaluate([2**32 - 1, 2**32 - 1]) == -(2**32 - 1) % 2**64
+    cut = functions.reshape(functions.multiplier(33, signed=True), output_width=64, carry_save=True)
+    assert (cut.name, cut.port_width) == ("multiplier-33x33-signed-to-64-carry-save", 128)
+    assert cut.result_of((2**64 - 1) << 64 | 3) == 2
+    accumulator = functions.reshape(functions.multiply_add(16, signed=True), output_width=40)
+    assert accumulator.evaluate([0xFFFF, 2, 1 << 39]) == (1 << 39) - 2
 
 
 def test_signed_operands_are_twos_complement():

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from rl_hw_opt.pool.shelf import FrontItem, Shelf
 from rl_hw_opt.pool.store import Pool
 from rl_hw_opt.results.folder import StoredFront
 
+FORMATS = Path(__file__).parent.parent / "formats"
 QUICK = "--moves 2e4 --baseline-seconds 0"
 MULTIPLIER = "design multiplier --width 5"
 
@@ -74,9 +76,12 @@ def test_a_ray_cluster_finds_the_same(tmp_path):
         ("dot --width 2 --operands 2 --signed-a --max-fanout 3", [2, 2, 2, 2, 5]),
         ("sum --width 1 --operands 3", [1, 1, 1, 1]),
         ("adder --width 9 --signed --module add9 --stages 2", [9, 9, 10]),
+        ("mac --width 4 --signed --output-width 11 --carry-save", [4, 4, 11, 22]),
+        ("heap --file squarer-1.heap --avoid XOR*", [4, 8]),
     ],
 )
-def test_each_block_has_its_ports_and_is_proven(block, widths, tmp_path):
+def test_each_block_has_its_ports_and_is_proven(block, widths, tmp_path, monkeypatch):
+    monkeypatch.chdir(FORMATS)
     design(f"design {block} {QUICK}", tmp_path)
     ports = re.findall(r"put \[(\d+):0\]", netlists(tmp_path)["0.v"])
     assert [int(msb) + 1 for msb in ports] == widths
@@ -93,6 +98,18 @@ def test_a_goal_is_met_or_said_to_be_out_of_reach(result, tmp_path, capsys):
     assert (front["goal"]["met"], front["goal"]["chosen"]) == (False, 0)
     assert "No design found meets the target of 0.01 ns" in capsys.readouterr().out
     assert len(netlists(tmp_path)) == len(front["designs"])
+
+
+def test_a_pipelined_front_lists_clock_periods(result, tmp_path):
+    fastest = StoredFront(result).designs[0].measures.delay
+    front = design(f"{MULTIPLIER} {QUICK} --stages 3 --enable --target-delay {fastest}", tmp_path)
+    assert front["goal"]["met"]
+    assert "input en;" in netlists(tmp_path)["0.v"]
+    assert "In 3 pipeline stages" in (tmp_path / "report.html").read_text()
+    assert command("verify", tmp_path) == 0
+    first = tmp_path / "designs/0.v"
+    first.write_text(first.read_text().replace("(clk)", "(en)", 1))
+    assert command("verify", first) == 1
 
 
 def test_a_search_continues_from_a_result_or_a_pool(result, tmp_path, capsys):
@@ -134,7 +151,9 @@ def test_verify_reads_the_files_as_they_are(result, tmp_path, capsys):
     assert command("verify", first) == 0
     assert command("verify", copy) == 1
     out, error = capsys.readouterr()
-    assert re.search(r"1\.v: FAILED: .*; for a = 0x\w+, b = 0x\w+, y is 0x\w+ and should be", out)
+    assert re.search(
+        r"1\.v: FAILED: .*; for a = 0x\w+, b = 0x\w+, the \w+ is 0x\w+ and should be", out
+    )
     assert "1 of" in error
     (copy / "front.json").write_text((copy / "front.json").read_text()[:200])
     assert command("verify", copy) == 2

@@ -1,16 +1,19 @@
+import random
+
 import pytest
 
 from rl_hw_opt.cells.library import load_library
 from rl_hw_opt.cells.measure import measure
 from rl_hw_opt.cells.problem import Conditions, Problem
 from rl_hw_opt.cells.simulate import find_mismatch
-from rl_hw_opt.circuits.function import adder, multiplier, multiply_add, vector_sum
+from rl_hw_opt.circuits.function import adder, multiplier, multiply_add, reshape, vector_sum
 from rl_hw_opt.circuits.heap import make_heap
 from rl_hw_opt.circuits.tree import dadda, wallace
 from rl_hw_opt.eda.baseline import Baseline
 from rl_hw_opt.eda.yosys import RECIPES, full_sweep_targets, synthesise_tree
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.processes import TimeLimitError
+from tests.circuits.functions import random_heap
 
 
 def start_tree(problem, booth=False):
@@ -31,7 +34,12 @@ def test_each_recipe_keeps_the_function_and_leaves_no_file(recipe, tmp_path):
 
 @pytest.mark.parametrize(
     ("function", "booth"),
-    [(multiply_add(3, 2, signed=True), True), (vector_sum(2, 1), False), (vector_sum(4, 3), False)],
+    [
+        (multiply_add(3, 2, signed=True), True),
+        (vector_sum(2, 1), False),
+        (reshape(multiplier(3), signed_b=True, output_width=8, carry_save=True), False),
+        (random_heap(random.Random(1)), False),
+    ],
 )
 def test_signs_constants_and_empty_trees_survive(function, booth):
     problem = Problem(function)
@@ -73,9 +81,18 @@ def test_the_full_sweep_grows_with_the_width(width, last):
     assert (targets[0], targets[1], targets[-1]) == (0.05, 0.06, last)
 
 
-@pytest.mark.parametrize("function", [multiplier(4, signed=True), vector_sum(5, 4)])
-def test_every_baseline_recipe_gives_a_result_that_is_kept(function):
+@pytest.mark.parametrize(
+    "function",
+    [
+        reshape(multiplier(4), signed_a=True, output_width=9),
+        reshape(vector_sum(5, 4), carry_save=True),
+        random_heap(random.Random(5)),
+    ],
+    ids=lambda function: function.name,
+)
+def test_every_baseline_recipe_gives_a_result_that_is_kept(function, monkeypatch, tmp_path):
     problem = Problem(function)
+    monkeypatch.setenv("RL_HW_OPT_CACHE", str(tmp_path))
     with Baseline(problem, seconds=120) as baseline:
         baseline.wait()
     assert baseline.measures.keys() == baseline.recipes.keys()

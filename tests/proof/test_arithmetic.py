@@ -10,11 +10,20 @@ from rl_hw_opt.cells.netlist import Netlist
 from rl_hw_opt.cells.outline import Outline
 from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.cells.simulate import find_mismatch, simulate
-from rl_hw_opt.circuits.function import adder, dot_product, multiplier, multiply_add, vector_sum
+from rl_hw_opt.circuits.function import (
+    adder,
+    dot_product,
+    multiplier,
+    multiply_add,
+    reshape,
+    vector_sum,
+)
 from rl_hw_opt.circuits.heap import make_heap
 from rl_hw_opt.proof.arithmetic import prove
 from rl_hw_opt.proof.check import check
 from rl_hw_opt.proof.logic import Logic, NotProven
+from rl_hw_opt.search.explore import explore
+from tests.circuits.functions import random_function
 
 LIBRARY = load_library()
 KINDS = {(len(cell.inputs), cell.truth): index for index, cell in enumerate(LIBRARY.cells)}
@@ -41,6 +50,9 @@ class Circuit:
                 literals = tuple(2 * net for net in inputs)
                 self.adders.append((column, literals, 2 * total, -1 if is_top else 2 * carry))
         self.rows, self.outputs, carry = columns, [], 0
+        if function.carry_save:
+            self.outputs = [[*bits, 0, 0][row] for row in (0, 1) for bits in columns]
+            return
         for bits in columns:
             total, carry = self.add(carry, *bits)
             self.outputs.append(total)
@@ -115,17 +127,24 @@ def test_sound_circuits_are_proven(function, booth):
     assert check(Problem(function), circuit.netlist(), circuit.outline()) == "proof"
 
 
+def test_sound_circuits_of_every_shape_are_proven():
+    for seed in range(60):
+        circuit = Circuit(random_function(seed), booth=seed % 2)
+        prove(circuit.function, circuit.netlist(), LIBRARY, circuit.outline())
+
+
 def mutate(netlist, rng):
     """Another cell, another net on a pin, or another net on an output."""
     cells, inputs, ends = netlist.cells.copy(), netlist.inputs.copy(), netlist.output_nets.copy()
     gate = rng.randrange(len(cells))
     pins = len(LIBRARY.cells[cells[gate]].inputs)
-    own = int(netlist.outputs[gate, 0])
+    own = min(net for net in netlist.outputs[gate].tolist() if net >= 0)
     match rng.randrange(8):
         case 0:
             ends[rng.randrange(len(ends))] = own
         case 1 | 2 | 3:
-            kinds = [i for (count, truth), i in KINDS.items() if (count, len(truth)) == (pins, 1)]
+            shape = pins, len(LIBRARY.cells[cells[gate]].truth)
+            kinds = [i for (count, truth), i in KINDS.items() if (count, len(truth)) == shape]
             cells[gate] = rng.choice(kinds)
         case _:
             inputs[gate, rng.randrange(pins)] = rng.randrange(
@@ -136,7 +155,12 @@ def mutate(netlist, rng):
 
 @pytest.mark.parametrize(
     ("function", "booth"),
-    [(multiplier(4), False), (multiplier(4, signed=True), True), (vector_sum(4, 2), False)],
+    [
+        (multiplier(4), False),
+        (multiplier(4, signed=True), True),
+        (vector_sum(4, 2), False),
+        (reshape(multiplier(5, 4), signed_a=True, output_width=7, carry_save=True), True),
+    ],
 )
 def test_no_mutation_that_changes_the_function_is_proven(function, booth):
     circuit, problem, rng = Circuit(function, booth), Problem(function), random.Random(1)
@@ -145,6 +169,17 @@ def test_no_mutation_that_changes_the_function_is_proven(function, booth):
     wrong = [mutant for mutant in mutants if find_mismatch(problem, mutant)]  # exhaustively
     assert len(wrong) > 150
     assert not any(is_proven(function, mutant, outline) for mutant in wrong)
+
+
+def test_no_wrong_mutant_of_a_searched_design_is_proven():
+    problem, rng = Problem(multiplier(6, signed=True)), random.Random(3)
+    front = explore(problem, moves=20_000)
+    for design in (front[0], front[-1]):
+        assert is_proven(problem.function, design.netlist, design.outline)
+        mutants = [mutate(design.netlist, rng) for _ in range(60)]
+        wrong = [mutant for mutant in mutants if find_mismatch(problem, mutant)]  # exhaustively
+        assert len(wrong) > 20
+        assert not any(is_proven(problem.function, mutant, design.outline) for mutant in wrong)
 
 
 @pytest.mark.parametrize("place", ["output", "row", "product"])

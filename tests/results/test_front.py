@@ -81,7 +81,8 @@ def test_a_wrong_netlist_is_never_listed(problem, entries, tmp_path, caplog):
         replace(e, netlist=replace(e.netlist, output_nets=e.netlist.output_nets[::-1]))
         for e in entries
     ]
-    assert FrontWriter(tmp_path, problem).write([*swapped, entries[0]]) == entries[:1]
+    (listed,) = FrontWriter(tmp_path, problem).write([*swapped, entries[0]])
+    assert listed.netlist == entries[0].netlist
     assert len(StoredFront(tmp_path).designs) == len(list(tmp_path.glob("designs/*.v"))) == 1
     assert caplog.text.count("left out of the front") == 2
 
