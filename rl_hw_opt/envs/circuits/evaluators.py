@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_hw_opt.cells.measure import measure, net_times
+from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.cells.verilog import write_verilog
 from rl_hw_opt.circuits import prefix
 from rl_hw_opt.eda.opensta import opensta_delay
