@@ -28,9 +28,10 @@ _CONSTANT = re.compile(r"(\d{1,5})'s?([bodh])(\w+)")
 _BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
 _DIRECTIONS = ("input", "output", "inout")
 _NET_TYPES = ("wire", "logic", "tri")
+_SUPPLIES = ("supply0", "supply1")
 _BEHAVIOUR = ("always", "always_comb", "always_ff", "initial", "reg", "generate", "function")
 _SCALAR = (None,)
-_RESERVED = {*_DIRECTIONS, *_NET_TYPES, *_BEHAVIOUR, "assign", "endmodule"}
+_RESERVED = {*_DIRECTIONS, *_NET_TYPES, *_SUPPLIES, *_BEHAVIOUR, "assign", "endmodule"}
 
 
 class Bit(NamedTuple):
@@ -168,6 +169,9 @@ class _Parser:
     def statement(self) -> None:
         if self.match[1] in _DIRECTIONS + _NET_TYPES:
             self.declaration()
+        elif supply := self.take(*_SUPPLIES):
+            level = ZERO if supply == "supply0" else ONE
+            self.module.assigns += [(Bit(name), level) for name in self.declaration()]
         elif self.take("assign"):
             self.assign(self.expression())
             while self.take(","):
@@ -216,6 +220,8 @@ class _Parser:
     def expression(self, depth: int = 0) -> list[Bit]:
         """The bits of a wire, a slice, a constant or a concatenation, lowest first."""
         if depth < MAX_NESTING and self.take("{"):
+            if self.match[1].isdigit():
+                return self.repetition(depth + 1)
             parts = [self.expression(depth + 1)]
             while self.take(","):
                 parts.append(self.expression(depth + 1))
@@ -234,6 +240,17 @@ class _Parser:
         if len(span) > 1 and span.step != declared.step:
             raise self.error(f"the slice of {name} runs against its declaration")
         return self.counted([Bit(name, place) for place in span])
+
+    def repetition(self, depth: int) -> list[Bit]:
+        """The rest of `{3{a, b}}`."""
+        count = self.integer()
+        if self.match[1] != "{":
+            raise self.unexpected("'{'")
+        bits = self.expression(depth)
+        if not 0 < count * len(bits) <= MAX_VECTOR_WIDTH:
+            raise self.error(f"a repetition must give from 1 to {MAX_VECTOR_WIDTH} bits")
+        self.expect("}")
+        return self.counted(bits * count)
 
     def constant(self, width: int, base: str, digits: str) -> list[Bit]:
         try:

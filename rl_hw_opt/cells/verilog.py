@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from rl_hw_opt.cells.cell import Cell
 from rl_hw_opt.cells.netlist import Netlist
@@ -26,6 +27,7 @@ _KEYWORDS = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def identifier(name: str) -> str:
     """`name` as Verilog, escaped where it would be read as something else."""
     if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and not _KEYWORDS.fullmatch(name):

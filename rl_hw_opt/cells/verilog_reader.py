@@ -1,10 +1,12 @@
 """From structural Verilog to a netlist, refusing whatever is not a sound combinational circuit."""
 
 import re
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from rl_hw_opt.cells.cell import Cell
 from rl_hw_opt.cells.hierarchy import flat_module
+from rl_hw_opt.cells.library import Library
 from rl_hw_opt.cells.netlist import FIRST_INPUT, Netlist
 from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.cells.structure import ONE, UNKNOWN, ZERO, Bit, Instance, Module
@@ -16,12 +18,18 @@ _POWER_PIN = re.compile("V(DD|SS|CC|PWR|GND|PB|NB|NW|PW)|GND", re.IGNORECASE)
 
 
 def read_verilog(problem: Problem, text: str, source: str = "the netlist") -> Netlist:
-    """The top module's inputs are the operands, in order. A wire named `n<k>` stays net k."""
+    """The top module's inputs are the operands, by name or in order. A wire `n<k>` stays net k."""
     return link(problem, flat_module(text, source))
 
 
 def link(problem: Problem, module: Module) -> Netlist:
-    return _Linker(problem, module).netlist()
+    logic = [each for each in module.instances if not _is_physical(problem.library, each)]
+    return _Linker(problem, replace(module, instances=logic)).netlist()
+
+
+def _is_physical(library: Library, instance: Instance) -> bool:
+    """Whether it is a filler, a tap or the like, which layout adds and wires to power alone."""
+    return instance.cell not in library.index and all(map(_POWER_PIN.fullmatch, instance.pins))
 
 
 class _Linker:
@@ -45,12 +53,20 @@ class _Linker:
 
     def _ports(self) -> tuple[list[Bit], list[Bit]]:
         function = self.problem.function
+        places = {operand.name: place for place, operand in enumerate(function.operands)}
+        signals = [
+            port
+            for port in self.module.ports
+            if port.name in places or not _POWER_PIN.fullmatch(port.name)
+        ]
         sides = []
         for direction, widths in (
             ("input", [operand.width for operand in function.operands]),
             ("output", [function.port_width]),
         ):
-            ports = [port for port in self.module.ports if port.direction == direction]
+            ports = [port for port in signals if port.direction == direction]
+            if all(port.name in places for port in ports):
+                ports.sort(key=lambda port: places[port.name])
             if len(ports) != len(widths):
                 names = ", ".join(port.name for port in ports) or "none"
                 raise self.error(

@@ -4,6 +4,7 @@ The search tunes the logic alone. What registers add to it is known only once th
 search runs in legs, and each is aimed by what they added to the best design of the leg before.
 """
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +14,6 @@ from rl_hw_opt.cells.measure import Measures
 from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.chip.options import HandOff
 from rl_hw_opt.chip.staging import realise
-from rl_hw_opt.results.verdict import judge
 from rl_hw_opt.search.design import Design
 from rl_hw_opt.search.explore import Goal, Progress, explore
 from rl_hw_opt.search.spread import FRONT_SIZE
@@ -62,11 +62,19 @@ def explore_pipelined(
             if not tried:
                 middle = front[len(front) // 2]
                 aim = _logic_goal(goal, hand_off, middle, _realised(problem, middle, hand_off))
-            verdict = judge([each.measures for each in front], aim.target_delay, aim.max_area)
-            best = front[verdict.chosen]
+            best = _best(front, aim)
             tried[best] = _realised(problem, best, hand_off)
             aim = _logic_goal(goal, hand_off, best, tried[best])
     return _keeping(list(tried), front)
+
+
+def _best(front: list[Design], aim: Goal) -> Design:
+    def rank(design: Design) -> tuple[float, float]:
+        area, delay = design.measures.area, design.measures.delay
+        excess = max(delay / (aim.target_delay or math.inf), area / (aim.max_area or math.inf), 1)
+        return excess, area if aim.target_delay else delay
+
+    return min(front, key=rank)
 
 
 def _realised(problem: Problem, design: Design, hand_off: HandOff) -> Measures:

@@ -9,13 +9,12 @@ from rl_hw_opt.cells.netlist import Netlist
 from rl_hw_opt.cells.outline import Outline
 from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.cells.sdc import write_sdc
-from rl_hw_opt.cells.verilog_reader import read_verilog
 from rl_hw_opt.chip.block import time_block
 from rl_hw_opt.chip.companions import write_flow_settings, write_techmap, write_testbench
 from rl_hw_opt.chip.modules import cell_verilog, portable_verilog
 from rl_hw_opt.chip.options import HandOff
 from rl_hw_opt.chip.pipeline import pipeline
-from rl_hw_opt.chip.unpipeline import unpipeline
+from rl_hw_opt.chip.staging import read_back
 from rl_hw_opt.errors import RunError
 from rl_hw_opt.files import write_atomically
 from rl_hw_opt.proof.check import check
@@ -44,11 +43,7 @@ def export(
     timing = time_block(problem, block)
     verilog, source = cell_verilog(problem, block, module), str(folder / f"{module}.v")
     try:
-        if block.latency:
-            as_written = unpipeline(problem, verilog, source, block.latency)
-        else:
-            as_written = read_verilog(problem, verilog, source)
-        evidence = check(problem, as_written, outline)
+        evidence = check(problem, read_back(problem, verilog, source, wanted.stages), outline)
     except NotProven as error:
         raise RunError(f"{source} is not written, as its check failed: {error}.") from None
     result = Exported(

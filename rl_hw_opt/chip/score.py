@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rl_hw_opt.cells.measure import Measures, measure
+from rl_hw_opt.cells.measure import Measures
 from rl_hw_opt.cells.netlist import Netlist
 from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.cells.simulate import find_mismatch
 from rl_hw_opt.cells.structure import MAX_CHARACTERS
 from rl_hw_opt.cells.verilog_reader import read_verilog
+from rl_hw_opt.chip.options import HandOff
+from rl_hw_opt.chip.staging import realise
 from rl_hw_opt.circuits.tree_file import read_tree
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.proof.check import check
@@ -27,13 +29,17 @@ class Score(NamedTuple):
     checked_by: str
 
 
-def score(problem: Problem, path: Path) -> list[Score]:
+def score(problem: Problem, path: Path, hand_off: HandOff, booth: bool = False) -> list[Score]:
     """One score for a netlist, or several for a tree file, from its fastest to its smallest."""
     if path.suffix.lower() in NETLIST_SUFFIXES:
         netlist = read_verilog(problem, _read(path), str(path))
-        evidence = _simulate(problem, netlist, path)
-        return [Score(str(path), measure(problem, netlist), evidence)]
-    return _score_tree(problem, path)
+        checked = [(str(path), netlist, _simulate(problem, netlist, path))]
+    else:
+        checked = _build_tree(problem, path, booth)
+    return [
+        Score(name, realise(problem, netlist, hand_off).measures, evidence)
+        for name, netlist, evidence in checked
+    ]
 
 
 def _read(path: Path) -> str:
@@ -56,15 +62,17 @@ def _simulate(problem: Problem, netlist: Netlist, path: Path) -> str:
     return f"simulating {'all ' * exhaustive}{sum(batches)} vectors"
 
 
-def _score_tree(problem: Problem, path: Path) -> list[Score]:
+def _build_tree(problem: Problem, path: Path, booth: bool) -> list[tuple[str, Netlist, str]]:
     """A tree file holds counts alone, so it is wired and sized as in training, with no search."""
-    counts = read_tree(path, problem.function)
+    if booth and not problem.function.has_products:
+        raise InputError(f"--booth is for products, and {problem.function.name} has none.")
+    counts = read_tree(path, problem.function, booth)
     from rl_hw_opt.search.mapper import Mapper
 
     mapper = Mapper(problem)
-    targets = np.geomspace(*mapper.delay_range(counts), TREE_TARGETS).tolist()
-    designs = {design.measures: design for design in mapper.implement(counts, targets)}
+    targets = np.geomspace(*mapper.delay_range(counts, booth), TREE_TARGETS).tolist()
+    designs = {design.measures: design for design in mapper.implement(counts, targets, booth)}
     return [
-        Score(f"{path} #{i}", each.measures, check(problem, each.netlist, each.outline))
+        (f"{path} #{i}", each.netlist, check(problem, each.netlist, each.outline))
         for i, each in enumerate(designs.values(), 1)
     ]

@@ -10,7 +10,7 @@ from rl_hw_opt.cells.library import load_library
 from rl_hw_opt.cells.measure import measure
 from rl_hw_opt.cells.netlist import Netlist
 from rl_hw_opt.cells.problem import Problem
-from rl_hw_opt.cells.simulate import find_mismatch
+from rl_hw_opt.cells.simulate import find_mismatch, simulate
 from rl_hw_opt.cells.verilog import write_verilog
 from rl_hw_opt.cells.verilog_reader import read_verilog
 from rl_hw_opt.circuits.function import adder, multiplier
@@ -48,6 +48,18 @@ def test_hierarchy_slices_and_windows_files():
     assert read_verilog(problem, "\ufeff" + ADDER.replace("\n", "\r\n")) == netlist
 
 
+def test_what_layout_adds_is_passed_over_and_ports_are_matched_by_name():
+    text = """module top (VGND, VPWR, b, a, y);
+      input VGND, VPWR; input [1:0] a; input [2:0] b; output [4:0] y;
+      supply1 high;
+      FILL_X4 fill (); TAP tap (.VPWR(VPWR), .VGND(VGND));
+      AND2_X1 gate (.A(a[1]), .B(high), .Y(y[4]), .VPWR(VPWR));
+      assign y[3:0] = {2{b[2], 1'b0}};
+    endmodule"""
+    problem = Problem(multiplier(2, 3))
+    assert simulate(problem, read_verilog(problem, text), [(2, 0), (1, 4)]) == [0b10000, 0b01010]
+
+
 def test_what_yosys_writes_is_read(tmp_path):
     problem = Problem(multiplier(5, signed=True))
     problem.library.write_liberty(tmp_path)
@@ -83,6 +95,7 @@ def test_odd_names_stay_text(tmp_path):
         ("[2:0] s", "[3:0] s", "the output s has 4 bits, where adder-2 has 3"),
         ("q[1]", "q[2]", r"line 10: q has no bits \[2:2\]"),
         ("low[3:2]", "p + q", "line 12: expected ';', but found '\\+'"),
+        ("low[3:2]", "{99999{p}}", "a repetition must give"),
         ("half bottom", "whole bottom", "one top module, but has: half, add2"),
         ("[3:2] low", "[99999999:2] low", "past the limit"),
     ],

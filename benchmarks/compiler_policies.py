@@ -1,0 +1,92 @@
+"""The trained compiler policies on programs that they never saw, from compiler_corpus.py.
+
+python benchmarks/compiler_policies.py inlining [POLICY]
+python benchmarks/compiler_policies.py passes POLICY [--episodes 15]
+"""
+
+import argparse
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+import compiler_corpus as corpus
+import numpy as np
+
+from rl_hw_opt.compilers.shrink import INLINING_POLICY
+from rl_hw_opt.envs.base import Runner
+from rl_hw_opt.envs.registry import make_env, parse_settings
+from rl_hw_opt.policies.playing import Player, RandomPlayer
+from rl_hw_opt.policies.policy import Policy
+from rl_hw_opt.training.experiment import read_experiments
+
+
+def episode(env: Any, player: Player) -> list[dict[str, Any]]:
+    """Each step's info."""
+    observation, infos, over = env.reset()[0], [], False
+    while not over:
+        observation, _, terminated, truncated, info = env.step(player(observation))
+        infos.append(info)
+        over = terminated or truncated
+    return infos
+
+
+def inlining(policy: Policy, folder: Path) -> None:
+    """One compile of each whole program, taking the policy's best action at every call."""
+    print("| Program | Call sites | -Oz | Policy | Saved |")
+    ratios: dict[str, list[float]] = {"C": [], "C++": []}
+    for language, programs in zip(ratios, (corpus.held_out_c, corpus.held_out_cpp), strict=True):
+        with closing(make_env("LlvmInlining-v0", {"benchmarks": programs(folder)})) as env:
+            for _ in env.unwrapped.prepared:
+                infos = episode(env, policy.act)
+                name, oz_size, size = (infos[-1][key] for key in ("benchmark", "oz_size", "size"))
+                ratios[language].append(size / oz_size)
+                print(f"| {name} | {len(infos)} | {oz_size} | {size} | {1 - size / oz_size:.1%} |")
+    for label, some in (ratios | {"All": ratios["C"] + ratios["C++"]}).items():
+        print(f"| {label}, geometric mean of {len(some)} | | | | {1 - geometric_mean(some):.2%} |")
+
+
+def passes(policy: Policy, folder: Path, episodes: int) -> None:
+    """The best module met in some episodes of the policy's draws, and of random ones."""
+    [example] = read_experiments("llvm-passes-ppo", {}).values()
+    config = example.config["env_config"] | {"benchmarks": corpus.held_out_c(folder)}
+    config["failure_dir"] = folder / "failures"
+    rng, rows = np.random.default_rng(0), []
+    players = (
+        lambda observation: policy.act(observation, rng),
+        RandomPlayer(len(config["allowed_actions"])),
+    )
+    units = parse_settings("LlvmPasses-v0", config).prepare()
+    print("| Program | -O0 | -Oz | Policy, once | Policy, search | Random, once | Random, search |")
+    config["resets_per_benchmark"] = None
+    with closing(make_env("LlvmPasses-v0", config, Runner(prepared=units))) as env:
+        for unit in units:
+            info, scores = env.reset()[1], []
+            start, oz_size = info["start_size"], info["oz_size"]
+            for player in players:
+                played = (episode(env, player) for _ in range(episodes))
+                sizes = [min(info.get("size", start) for info in infos) for infos in played]
+                scores += [(start - size) / (start - oz_size) for size in (sizes[0], min(sizes))]
+            rows.append(scores)
+            print(f"| {unit.name} | {start} | {oz_size} |", *(f"{s:.3f} |" for s in scores))
+            env.unwrapped.switch_benchmark()
+    means = map(geometric_mean, zip(*rows, strict=True))
+    print("| Geometric mean | | |", *(f"{mean:.3f} |" for mean in means))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=["inlining", "passes"])
+    parser.add_argument("policy", type=Path, nargs="?", default=INLINING_POLICY)
+    parser.add_argument("--episodes", type=int, default=15, help="For each program and method.")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if options.kind == "inlining":
+            inlining(Policy.load(options.policy), Path(folder))
+        else:
+            passes(Policy.load(options.policy), Path(folder), options.episodes)
+
+
+if __name__ == "__main__":
+    main()

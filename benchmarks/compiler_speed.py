@@ -1,0 +1,75 @@
+"""Steps a second of the two pass back ends, on the same modules and the same random passes.
+
+    python benchmarks/compiler_speed.py
+
+Needs `rl-hw-opt install-compiler-gym`, whose service listens on every interface while this runs.
+"""
+
+import random
+import tempfile
+import time
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from statistics import geometric_mean
+
+from compiler_corpus import OURS, ZLIB
+
+from rl_hw_opt.compilers.compiler_gym import CompilerGymBackend
+from rl_hw_opt.compilers.failures import CompilerFailure
+from rl_hw_opt.compilers.pass_backend import NativeBackend, PassBackend
+from rl_hw_opt.compilers.passes import INSTRUCTIONS, PASSES
+from rl_hw_opt.compilers.toolchain import find_clang
+from rl_hw_opt.envs.registry import parse_settings
+
+PROGRAMS = ["crc32", "kernels:calculator", f"{ZLIB}/enough.c", f"{ZLIB}/gun.c", f"{OURS}/encode.c"]
+EPISODES, STEPS = 10, 50
+
+
+def cpu_seconds() -> float:
+    """Of this process and the back ends' own, which other work on the machine disturbs less."""
+    children = Path("/proc/thread-self/children").read_text().split()
+    tasks = (task for child in children for task in Path(f"/proc/{child}/task").iterdir())
+    theirs = sum(int((task / "schedstat").read_text().split()[0]) for task in tasks)
+    return time.process_time() + theirs / 1e9
+
+
+def episode(backend: PassBackend, bitcode: bytes, names: list[str]) -> Counter[str]:
+    backend.start(bitcode)
+    cpu, wall = cpu_seconds(), time.perf_counter()
+    for name in names:
+        backend.apply(name)
+    return Counter(wall=time.perf_counter() - wall, cpu=cpu_seconds() - cpu, steps=len(names))
+
+
+def main() -> None:
+    settings = parse_settings("LlvmPasses-v0", {"backend": "compiler_gym", "benchmarks": PROGRAMS})
+    draw, ratios = random.Random(0), []
+    print("| Program | Instructions | Native | CompilerGym | Ratio | Ratio by CPU time |")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(NativeBackend(find_clang(), Path(folder), 60)) as native,
+        closing(CompilerGymBackend(Path(folder), 60)) as service,
+    ):
+        common = [name for name in PASSES if name not in native.missing]
+        for unit in settings.prepare():
+            ours, theirs = Counter(), Counter()
+            for _ in range(EPISODES):
+                names = draw.choices(common, k=STEPS)
+                try:
+                    times = [episode(backend, unit.content, names) for backend in (native, service)]
+                except CompilerFailure:
+                    continue
+                ours, theirs = ours + times[0], theirs + times[1]
+            ratios.append([theirs[clock] / ours[clock] for clock in ("wall", "cpu")])
+            print(
+                f"| {unit.name} | {service.start(unit.content)[INSTRUCTIONS]} "
+                f"| {ours['steps'] / ours['wall']:.0f} | {theirs['steps'] / theirs['wall']:.0f} "
+                f"| {ratios[-1][0]:.1f} | {ratios[-1][1]:.1f} |"
+            )
+    wall, cpu = map(geometric_mean, zip(*ratios, strict=True))
+    print(f"| Geometric mean | | | | {wall:.1f} | {cpu:.1f} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""The CPU time of reading back and proving a multiplier, and what the proof makes of mutants.
+
+    python benchmarks/proof.py cells.lib
+
+A mutant has one cell or one connection changed. It counts as wrong if simulation shows that.
+"""
+
+import argparse
+import gc
+import random
+import time
+from collections import Counter
+from dataclasses import replace
+
+from rl_hw_opt import Problem, load_library, multiplier, read_verilog, write_verilog
+from rl_hw_opt.cells.simulate import find_mismatch
+from rl_hw_opt.circuits.heap import make_heap
+from rl_hw_opt.circuits.tree import dadda
+from rl_hw_opt.proof.arithmetic import prove
+from rl_hw_opt.proof.logic import NotProven
+from rl_hw_opt.search.mapper import Mapper
+
+
+def fastest(problem, booth):
+    counts = dadda(make_heap(problem.function, booth).heights)
+    return Mapper(problem).implement(counts, [0.0], booth)[0]
+
+
+def mutate(netlist, cells, rng):
+    kinds, inputs = netlist.cells.copy(), netlist.inputs.copy()
+    gate = rng.randrange(len(kinds))
+    own = cells[kinds[gate]]
+    if rng.random() < 0.5:
+        shapes = [(len(cell.inputs), len(cell.outputs)) for cell in cells]
+        alike = [i for i, shape in enumerate(shapes) if shape == shapes[kinds[gate]]]
+        kinds[gate] = rng.choice(alike)
+    elif gate and own.inputs:
+        earlier = max(gate - rng.randint(1, 20), 0)
+        inputs[gate, rng.randrange(len(own.inputs))] = netlist.outputs[earlier].max()
+    return replace(netlist, cells=kinds, inputs=inputs)
+
+
+def is_proven(problem, netlist, outline):
+    try:
+        prove(problem.function, netlist, problem.library, outline)
+    except NotProven:
+        return False
+    return True
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library")
+    parser.add_argument("--mutants", type=int, default=2000)
+    options = parser.parse_args()
+    library = load_library(options.library)
+    gc.set_threshold(100_000)  # as `rl-hw-opt design` does
+    for width in (8, 16, 32, 64):
+        problem = Problem(multiplier(width), library)
+        design = fastest(problem, booth=width > 16)
+        text, outline = write_verilog(problem, design.netlist), design.outline
+        started = time.process_time()
+        netlist = read_verilog(problem, text)
+        read = time.process_time()
+        prove(problem.function, netlist, library, outline)
+        print(
+            f"{width} x {width}, {len(netlist.cells)} cells: read in {read - started:.3f} s, "
+            f"proven in {time.process_time() - read:.3f} s"
+        )
+    problem, rng, tally = Problem(multiplier(6), library), random.Random(0), Counter()
+    for booth in (False, True):
+        design = fastest(problem, booth)
+        for _ in range(options.mutants // 2):
+            mutant = mutate(design.netlist, library.cells, rng)
+            wrong = find_mismatch(problem, mutant) is not None  # on all 4,096 inputs
+            tally[wrong, is_proven(problem, mutant, design.outline)] += 1
+    for wrong, name in ((True, "wrong"), (False, "still correct")):
+        total = tally[wrong, True] + tally[wrong, False]
+        print(f"{total} mutants of 6 x 6 are {name}; {tally[wrong, True]} of them are proven.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,12 @@
+# PPO switches GCC's passes off in single functions of the built-in kernels. Needs gcc and valgrind.
+# Each new state costs a compile and a profiled run, about half a second.
+gcc-functions-ppo:
+  env: GccFunctions-v0
+  run: PPO
+  stop: {time_total_s: 600}
+  config:
+    train_batch_size_per_learner: 32
+    env_config:
+      benchmarks: ["kernels:sort", "kernels:table"]
+      reward_type: size_runtime
+      max_episode_steps: 8
