@@ -30,7 +30,9 @@ def random_steps(env: gymnasium.Env) -> Iterator[None]:
     env.action_space.seed(0)
     observation, _ = env.reset(seed=0)
     while True:
-        observation, _, ended, cut, _ = env.step(env.action_space.sample(observation["action_mask"]))
+        observation, _, ended, cut, _ = env.step(
+            env.action_space.sample(observation["action_mask"])
+        )
         if ended or cut:
             observation, _ = env.reset()
         yield
@@ -72,7 +74,9 @@ def memory(library: list[str]) -> None:
             if step == 1 or step % 10_000 == 0:
                 pages = int(Path("/proc/self/statm").read_text().split()[1])
                 front = len(env.unwrapped.task.view.shelf.front)
-                print(f"{step:7}  {pages * resource.getpagesize() / 1e6:11.1f}  {front:5}", flush=True)
+                print(
+                    f"{step:7}  {pages * resource.getpagesize() / 1e6:11.1f}  {front:5}", flush=True
+                )
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ So each package's kernels are cached under a hash of all the sources that they c
 """
 
 import hashlib
+import inspect
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,7 @@ import numba
 from rl_hw_opt.files import cache_folder
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+_SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 _USES = {"search": ("cells/tables.py",)}
 
 
@@ -29,14 +31,26 @@ def kernel_cache(package: str) -> Path:
     return cache_folder() / "kernels" / f"{package}-{digest.hexdigest()[:16]}"
 
 
+def _compile_once(dispatcher: Any) -> None:
+    """Take numbers as annotated. Numba would compile again for every constant that is passed."""
+    parameters = inspect.signature(dispatcher.py_func).parameters.values()
+    declared = [_SCALARS.get(each.annotation) for each in parameters]
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda given, named: template(
+        tuple(own or other for own, other in zip(declared, given, strict=False)), named
+    )
+
+
 def _compile(function: Kernel, **options: bool) -> Kernel:
+    untyped: Any = numba
     folder = kernel_cache(function.__module__.split(".")[1])
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    usual, untyped.config.CACHE_DIR = untyped.config.CACHE_DIR, str(folder)
     try:
-        jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-        return cast(Kernel, jit(function))
+        jit = untyped.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+        _compile_once(dispatcher := jit(function))
+        return cast(Kernel, dispatcher)
     finally:
-        numba.config.CACHE_DIR = usual
+        untyped.config.CACHE_DIR = usual
 
 
 def kernel(function: Kernel) -> Kernel:

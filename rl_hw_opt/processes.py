@@ -21,6 +21,10 @@ class TimeLimitError(RunError):
     """A tool was stopped because it ran past its time limit."""
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
 def find_tool(names: str | Sequence[str], *, package: str, variable: str | None = None) -> str:
     """The program that the environment `variable` names, else the first of `names` on PATH."""
     if chosen := variable and os.environ.get(variable):

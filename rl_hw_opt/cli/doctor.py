@@ -1,6 +1,5 @@
 """`rl-hw-opt doctor`: what is installed, what each thing enables, and how to get the rest."""
 
-import os
 import platform
 import re
 import tempfile
@@ -14,6 +13,7 @@ from rl_hw_opt.compilers import compiler_gym_files, toolchain
 from rl_hw_opt.eda.pyosys import yosys_command
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.files import cache_folder
+from rl_hw_opt.processes import usable_cores
 
 _SECONDS = 60
 
@@ -33,7 +33,7 @@ def doctor() -> None:
     Example:
       rl-hw-opt doctor
     """
-    cores = len(os.sched_getaffinity(0))
+    cores = usable_cores()
     print(f"rl-hw-opt {version('rl-hw-opt')}, Python {platform.python_version()}, {cores} cores")
     print("\nEssential")
     missing = [need.name for need in ESSENTIAL if not _report(need)]

@@ -1,7 +1,6 @@
 """`rl-hw-opt shrink`."""
 
 import math
-import os
 import shlex
 import time
 from pathlib import Path
@@ -18,6 +17,7 @@ from rl_hw_opt.compilers.commands import (
 )
 from rl_hw_opt.compilers.toolchain import find_clang, find_compiler
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.processes import usable_cores
 
 DEFAULT_SECONDS = 60
 
@@ -78,7 +78,7 @@ def shrink(
             out,
             seconds=seconds - (time.monotonic() - started) - 0.5,  # starting Python and writing
             compiles=math.inf if compiles is None else compiles,
-            jobs=jobs or len(os.sched_getaffinity(0)),
+            jobs=jobs or usable_cores(),
             seed=seed,
             check=check,
             progress=show,

@@ -18,7 +18,6 @@ from rl_hw_opt.search.state import (
     MAX_NODES,
     PRODUCT,
     ROW,
-    WIRE,
     Circuit,
     uniform,
 )
@@ -26,9 +25,8 @@ from rl_hw_opt.search.timing import (
     edit_coupled_drivers,
     restore_pulls,
     retime,
-    smooth_delay,
     time_edit,
-    time_forward,
+    time_edit_in_full,
     time_node,
     weight_at_stake,
 )
@@ -43,6 +41,7 @@ class Weather(NamedTuple):
     temperature: float  # in inverter areas
     smoothing: float  # as a share of the delay
     visits: float  # moves for each node in a sweep
+    incremental: bool  # else every move retimes the whole circuit: the yardstick for the timer
 
 
 @inline
@@ -61,15 +60,19 @@ def _delay_change(c: Circuit, weight_change: float) -> float:
     return c.smoothing / c.delay * math.log1p(max(weight_change / c.total_weight, -0.98))
 
 
+@inline
+def _timing_cost(c: Circuit, k: float, weight_change: float, excess: float) -> float:
+    return k * _delay_change(c, weight_change) + _PENALTY * c.inverter_area / c.area * excess
+
+
 @helper
 def _is_worth_it(c: Circuit, k: float, allowance: float) -> bool:
-    allowance -= _size_change(c)
     hopeless = allowance < 0.0 and k * _delay_change(c, -weight_at_stake(c)) > allowance
     if hopeless and c.violation < 1e-9:
         return False
     edit_coupled_drivers(c)
     change, excess = time_edit(c)
-    if not k * _delay_change(c, change) + _PENALTY * c.inverter_area / c.area * excess <= allowance:
+    if not _timing_cost(c, k, change, excess) <= allowance:
         return False
     c.total_weight = max(c.total_weight + change, 0.02 * c.total_weight)
     restore_pulls(c)
@@ -78,8 +81,29 @@ def _is_worth_it(c: Circuit, k: float, allowance: float) -> bool:
 
 @helper
 def _is_worth_it_in_full(c: Circuit, k: float, allowance: float) -> bool:
-    """The plain statement of the same test: time the whole circuit with the edit and without."""
-    return False
+    change, excess = time_edit_in_full(c)
+    if not _timing_cost(c, k, change, excess) <= allowance:
+        return False
+    c.total_weight += change
+    c.violation += excess
+    return True
+
+
+@inline
+def _try_move(c: Circuit, index: int, weather: Weather, temperature: float) -> None:
+    propose(c, index)
+    if c.edited_count == 0:
+        return
+    settle(c)
+    allowance = -temperature * math.log(1.0 - uniform(c)) - _size_change(c)
+    if weather.incremental:
+        accepted = _is_worth_it(c, weather.k, allowance)
+    else:
+        accepted = _is_worth_it_in_full(c, weather.k, allowance)
+    if accepted:
+        commit(c)
+    else:
+        undo(c)
 
 
 @helper
@@ -113,16 +137,7 @@ def anneal(circuit: np.ndarray, weather: Weather, moves: int) -> int:
             for _ in range(int(weather.visits * share + uniform(c))):
                 if node.alive == 0:
                     break
-                move = propose(c, node.id)
+                _try_move(c, node.id, weather, temperature)
                 tried += 1
-                if c.edited_count == 0:
-                    continue
-                settle(c)
-                c.stats[move, 0] += 1
-                if _is_worth_it(c, weather.k, -temperature * math.log(1.0 - uniform(c))):
-                    c.stats[move, 1] += 1
-                    commit(c)
-                else:
-                    undo(c)
         retime(c, weather.smoothing)
     return tried

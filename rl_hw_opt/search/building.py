@@ -28,6 +28,7 @@ from rl_hw_opt.search.state import (
     WIRE,
     Circuit,
     copy_record,
+    is_carry_save,
     output_node,
     row_node,
 )
@@ -64,10 +65,12 @@ def _lay_out(c: Circuit, products: np.ndarray, price: float) -> None:
     for index in range(1, 1 + c.input_count):
         claim(c, index, INPUT, WIRE)
         _open_input(c, index)
+    for bit in range(c.output_count):
+        claim(c, output_node(c, bit), OUTPUT, WIRE)
+        c.nodes[output_node(c, bit)].column = bit
     for column in range(c.width):
-        claim(c, output_node(c, column), OUTPUT, WIRE)
         claim(c, row_node(c, column), ROW, WIRE)
-        c.nodes[output_node(c, column)].column = c.nodes[row_node(c, column)].column = column
+        c.nodes[row_node(c, column)].column = column
     for g in range(len(products)):
         claim(c, first_product + g, PRODUCT, products[g, 0])
         for i in range(ARITY[products[g, 0]]):
@@ -138,12 +141,15 @@ def build(
     c.fanout_limit, c.timed_with = fanout_limit, 0.0
     if afresh:
         _lay_out(c, products, price)
-    compress(c, heap, counts, ripple, price)
+    compress(c, heap, counts, 0 if is_carry_save(c) else ripple, price)
     _plan_final_adder(c, splits, slack)
-    for column in range(c.width):
-        literal = derive(c, sum_reference(c, column), price, by_or)
-        edit(c, output_node(c, column))
-        port = c.nodes[output_node(c, column)]
+    for bit in range(c.output_count):
+        if is_carry_save(c):
+            literal = c.nodes[row_node(c, bit % c.width)].input[bit // c.width]
+        else:
+            literal = derive(c, sum_reference(c, bit), price, by_or)
+        edit(c, output_node(c, bit))
+        port = c.nodes[output_node(c, bit)]
         port.input[0], port.pins = literal, literal > TRUE
     settle(c)
     _size_drivers(c, price)
@@ -189,7 +195,7 @@ def load(circuit: np.ndarray, genes: np.ndarray) -> None:
 def save(circuit: np.ndarray) -> np.ndarray:
     """The genes of the live nodes, each after the nodes that drive it."""
     c = circuit[0]
-    sort_nodes(c)
+    c.order_count = sort_nodes(c, c.order)
     genes = np.empty(c.order_count, GENE)
     for i in range(c.order_count):
         copy_record(genes[i], c.nodes[c.order[i]])

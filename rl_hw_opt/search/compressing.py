@@ -24,6 +24,7 @@ from rl_hw_opt.search.state import (
     Circuit,
     Record,
     arrival_of,
+    is_carry_save,
     row_node,
 )
 from rl_hw_opt.search.styling import ANY_POLARITY, estimate_arrival, fit_style
@@ -88,16 +89,12 @@ def _take_constant(c: Circuit, waiting: int) -> int:
 @helper
 def _add_adder(c: Circuit, column: int, slots: int, waiting: int, constant: int) -> int:
     signals = slots - (constant >= 0)
-    top = column == c.width - 1
-    kind = (
-        WIRE
-        if signals == 1
-        else (XOR if top else HALF)
-        if signals == 2
-        else PARITY
-        if top
-        else FULL
-    )
+    if signals == 1:
+        kind = WIRE
+    elif column == c.width - 1:  # no carry leaves the top
+        kind = XOR if signals == 2 else PARITY
+    else:
+        kind = HALF if signals == 2 else FULL
     index = create(c, ADDER, kind)
     node = c.nodes[index]
     node.column, node.ordinal, node.slots = column, c.adder_count[column], slots
@@ -206,5 +203,6 @@ def compress(c: Circuit, heap: np.ndarray, counts: np.ndarray, ripple: int, pric
             _keep_wiring(c, column, bits)
         else:
             _wire_afresh(c, column, bits, full, half, price)
-        _tie_lone_constant(c, column, price)
+        if not is_carry_save(c):
+            _tie_lone_constant(c, column, price)
         carries = full + half

@@ -4,6 +4,8 @@ An edited node is off its nets until `settle` wires it up again, so in between i
 changed freely. Settling adds the inverters that polarities call for, and deletes what is unread.
 """
 
+import numpy as np
+
 from rl_hw_opt.jit import helper, inline
 from rl_hw_opt.search.state import (
     FINAL,
@@ -243,10 +245,8 @@ def _measure_cells(c: Circuit, index: int) -> None:
         net = c.nets[2 * index + o]
         cell = c.cells[c.options[node.option[style.out_gate[o]]].cell]
         net.inner_fanout = style.fanout[style.out_local[o]]
-        net.max_load, net.max_slew = (
-            min(cell.max_load[0], cell.max_load[cell.outputs - 1]),
-            cell.max_slew,
-        )
+        net.max_load = min(cell.max_load[0], cell.max_load[cell.outputs - 1])
+        net.max_slew = cell.max_slew
     if c.weight_power > 0.0:
         estimate_power(c, index)
 
@@ -366,25 +366,27 @@ def edit_readers(c: Circuit, signal: int) -> None:
 
 
 @helper
-def sort_nodes(c: Circuit) -> None:
-    """Fill `c.order` with the live nodes, each after the nodes that drive it."""
-    count = 0
+def sort_nodes(c: Circuit, order: np.ndarray) -> int:
+    """List the live nodes, each after the nodes that drive it, and count them.
+
+    Depth first, so that neighbours in the list are neighbours in the circuit.
+    """
     for index in range(c.node_count):
-        node = c.nodes[index]
-        node.pending = node.pins
-        if node.alive == 1 and node.pins == 0:
-            c.order[count] = index
-            count += 1
-    done = 0
-    while done < count:
-        for net in range(2 * c.order[done], 2 * c.order[done] + 2):
-            sink = c.first_sink[net]
-            while sink != 0:
-                reader = c.nodes[sink // MAX_PINS]
-                reader.pending -= 1
-                if reader.pending == 0:
-                    c.order[count] = sink // MAX_PINS
-                    count += 1
-                sink = c.links[sink, 0]
-        done += 1
-    c.order_count = count
+        c.nodes[index].pending = -1  # not met yet; afterwards, the next pin to follow
+    count = 0
+    for root in range(c.node_count):
+        if c.nodes[root].alive == 0 or c.nodes[root].pending >= 0:
+            continue
+        top, c.stack[0], c.nodes[root].pending = 0, root, 0
+        while top >= 0:
+            node = c.nodes[c.stack[top]]
+            if node.pending == node.pins:
+                order[count] = node.id
+                count, top = count + 1, top - 1
+                continue
+            driver = c.nodes[node.pin[node.pending] >> 1]
+            node.pending += 1
+            if driver.pending < 0:
+                top += 1
+                c.stack[top], driver.pending = driver.id, 0
+    return count

@@ -10,8 +10,8 @@ from rl_hw_opt.search.final_adder import GENERATE
 from rl_hw_opt.search.state import (
     ADDER,
     FINAL,
-    HALF,
     FULL,
+    HALF,
     INPUT,
     MAX_COLUMNS,
     MAX_LOCALS,
@@ -36,11 +36,9 @@ def _expand(
     for gene in genes:
         gates += c.styles[gene.style].gates if gene.style != NO_STYLE else 0
         highest = max(highest, gene.id)
-    cells, ports = np.empty(gates, np.int32), np.empty(c.width, np.int32)
-    inputs, outputs = (
-        np.full((gates, _PINS), -1, np.int32),
-        np.full((gates, _OUTPUTS), -1, np.int32),
-    )
+    cells, ports = np.empty(gates, np.int32), np.empty(c.output_count, np.int32)
+    inputs = np.full((gates, _PINS), -1, np.int32)
+    outputs = np.full((gates, _OUTPUTS), -1, np.int32)
     literals, local = np.zeros(2 * highest + 2, np.int32), np.empty(MAX_LOCALS, np.int32)
     gates, nets = 0, FIRST_INPUT + c.input_count
     for gene in genes:

@@ -1,6 +1,7 @@
 """The `direct` evaluator's core: from a tree's counts straight to library cells."""
 
 import math
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 
@@ -9,10 +10,10 @@ import numpy as np
 from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.circuits.heap import make_heap
 from rl_hw_opt.circuits.tree import Counts
-from rl_hw_opt.search.design import Design
-from rl_hw_opt.search.palette import Palette
-from rl_hw_opt.search.schedule import Budget, Objective, cool
-from rl_hw_opt.search.workbench import NO_SPLITS, Effort, Plan, Workbench
+from rl_hw_opt.search.design import Design, Plan
+from rl_hw_opt.search.objective import Goal, Objective
+from rl_hw_opt.search.schedule import Budget, cool
+from rl_hw_opt.search.workbench import NO_SPLITS, Effort, Workbench
 
 # From smallest to fastest: an effort, and how long the ripple may take against the tree's depth.
 LADDER = (
@@ -22,6 +23,8 @@ LADDER = (
     (Effort(price=4.0, slack=0.5, fanout=8, by_or=True), 0.6),
 )
 _BURST_HEAT = 0.45
+_MAPPERS_KEPT = 64
+_per_thread = threading.local()
 
 
 @lru_cache(maxsize=256)
@@ -39,9 +42,9 @@ def ripple_end(heights: tuple[int, ...], reach: float) -> int:
 class Mapper:
     """Implements trees for one problem. It is costly to make, and serves one thread."""
 
-    def __init__(self, problem: Problem, palette: Palette | None = None) -> None:
+    def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.bench = Workbench(problem, palette)
+        self.bench = Workbench(problem)
 
     def construct(self, plan: Plan, effort: Effort, splits: np.ndarray = NO_SPLITS) -> Design:
         self.bench.build(plan, effort, splits)
@@ -74,7 +77,7 @@ class Mapper:
     def resume(self, design: Design, plan: Plan, k: float) -> None:
         """Put a design on the bench and change it to `plan`, keeping all that still fits."""
         effort = LADDER[1 + (k > 0.5) + (k > 2.0)][0]
-        if design.genome.palette != self.bench.digest:
+        if design.genome.digest != self.bench.digest:
             self.bench.build(plan, effort)
             return
         self.bench.load(design.genome.genes)
@@ -94,9 +97,18 @@ class Mapper:
         k = float(np.clip((previous.measures.delay / max(target_ns, 1e-9)) ** 8, 0.1, 5.0))
         plan = Plan(counts, previous.booth, previous.ripple)
         self.resume(previous, plan, k)
-        objective = Objective(k, target_delay=max(target_ns, 1e-9), weight_power=weight_power)
+        objective = Objective(k, Goal(max(target_ns, 1e-9), weight_power=weight_power))
         genes, _ = cool(self.bench, objective, Budget(max(moves, 1)), seed, _BURST_HEAT)
         return self.bench.finish(plan, genes)
+
+
+def shared_mapper(problem: Problem) -> Mapper:
+    """A mapper keeps nothing between calls, so all of a thread's users share one."""
+    mappers = vars(_per_thread).setdefault("mappers", {})
+    mappers[problem.key] = mapper = mappers.pop(problem.key, None) or Mapper(problem)
+    if len(mappers) > _MAPPERS_KEPT:
+        del mappers[next(iter(mappers))]
+    return mapper
 
 
 def _for_targets(on_rung: Callable[[int], Design], targets_ns: Sequence[float]) -> list[Design]:

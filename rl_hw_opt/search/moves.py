@@ -1,5 +1,7 @@
 """The annealer's moves. Each opens an edit around one node, or leaves none if it finds no way."""
 
+import numpy as np
+
 from rl_hw_opt.jit import helper, inline
 from rl_hw_opt.search.compressing import has_constant, set_slot, slot_literal
 from rl_hw_opt.search.editing import edit, edit_readers
@@ -32,6 +34,21 @@ from rl_hw_opt.search.styling import (
 )
 
 RESIZE, RESTYLE, SWAP, REDERIVE, MOVE_PIN, BRANCH, BYPASS = range(7)
+_SHARES = {
+    ADDER: {SWAP: 0.45, RESTYLE: 0.3, RESIZE: 0.2, BRANCH: 0.05},
+    FINAL: {REDERIVE: 0.4, RESTYLE: 0.25, RESIZE: 0.2, BRANCH: 0.08, MOVE_PIN: 0.07},
+    PRODUCT: {RESTYLE: 0.35, RESIZE: 0.25, MOVE_PIN: 0.35, BRANCH: 0.05},
+    REPEATER: {RESIZE: 0.4, BYPASS: 0.2, MOVE_PIN: 0.2, BRANCH: 0.15, RESTYLE: 0.05},
+    ROW: {SWAP: 1.0},
+    INPUT: {BRANCH: 1.0},
+}
+_MOVE_BY_PERCENTILE = np.array(
+    [
+        np.repeat(list(shares), [round(100 * share) for share in shares.values()])
+        for shares in (_SHARES.get(role, {MOVE_PIN: 1.0}) for role in range(REPEATER + 1))
+    ],
+    np.int8,
+)
 _FEW_READERS = 6
 
 
@@ -171,12 +188,8 @@ def _movable_slots(node: Record) -> int:
 @helper
 def _is_own_bit(c: Circuit, literal: int) -> bool:
     """Whether only one slot reads this bit, so that the final adder's readers are that slot's."""
-    role = c.nodes[literal >> 2].role
-    return (
-        (role == INPUT or role == PRODUCT or role == ADDER)
-        and c.shared[literal >> 1] == 0
-        and c.nets[literal >> 1].uses == 0
-    )
+    is_heap_bit = c.nodes[literal >> 2].role in (INPUT, PRODUCT, ADDER)
+    return is_heap_bit and c.shared[literal >> 1] == 0 and c.nets[literal >> 1].uses == 0
 
 
 @helper
@@ -242,49 +255,11 @@ def _swap(c: Circuit, node: Record) -> None:
     _persuade_readers(c, first)
 
 
-@inline
-def _pick_move(c: Circuit, role: int) -> int:
-    draw = uniform(c)
-    if role == ADDER:
-        return (
-            SWAP if draw < 0.45 else RESTYLE if draw < 0.75 else RESIZE if draw < 0.95 else BRANCH
-        )
-    if role == FINAL:
-        if draw < 0.4:
-            return REDERIVE
-        return (
-            RESTYLE
-            if draw < 0.65
-            else RESIZE
-            if draw < 0.85
-            else BRANCH
-            if draw < 0.93
-            else MOVE_PIN
-        )
-    if role == PRODUCT:
-        return (
-            RESTYLE
-            if draw < 0.35
-            else RESIZE
-            if draw < 0.6
-            else MOVE_PIN
-            if draw < 0.95
-            else BRANCH
-        )
-    if role == REPEATER:
-        if draw < 0.4:
-            return RESIZE
-        return (
-            BYPASS if draw < 0.6 else MOVE_PIN if draw < 0.8 else BRANCH if draw < 0.95 else RESTYLE
-        )
-    return SWAP if role == ROW else BRANCH if role == INPUT else MOVE_PIN
-
-
 @helper
-def propose(c: Circuit, index: int) -> int:
-    """Open a random edit around a node, and say which move it was."""
+def propose(c: Circuit, index: int) -> None:
+    """Open a random edit around a node."""
     node = c.nodes[index]
-    move = _pick_move(c, node.role)
+    move = _MOVE_BY_PERCENTILE[node.role, below(c, 100)]
     if move == SWAP:
         _swap(c, node)
     elif move == MOVE_PIN:
@@ -302,4 +277,3 @@ def propose(c: Circuit, index: int) -> int:
         _persuade_readers(c, 0)
     else:
         add_branch(c, node, c.price)
-    return move

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rl_hw_opt.cells.power import MICROWATTS_PER_FJ_MHZ
 from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.cells.tables import Tables
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.search.state import MAX_INPUTS, OPTION
 
 MAX_SIZES = 10
-MICROWATTS_PER_FJ_MHZ = 1e-3
 
 
 class Logic(NamedTuple):

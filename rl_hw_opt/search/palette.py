@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -195,6 +195,7 @@ def _best_styles(area: np.ndarray, delay: np.ndarray, gate_delay: float) -> list
     return chosen
 
 
+@lru_cache(maxsize=4)
 def make_palette(problem: Problem) -> Palette:
     """Find each kind of node's best styles for every polarity of its inputs and outputs."""
     options = Options(problem)
@@ -224,12 +225,9 @@ def make_palette(problem: Problem) -> Palette:
             best = fitting[_best_styles(total_area[fitting], total_delay[fitting], gate_delay)]
             for place, index in enumerate(best):
                 if index not in placed:
+                    _fill(records[used], kind, styles[index], options)
+                    records["area"][used], records["delay"][used] = area[index], delay[index]
                     placed[index], used = used, used + 1
-                    _fill(records[used - 1], kind, styles[index], options)
-                    records["area"][used - 1], records["delay"][used - 1] = (
-                        area[index],
-                        delay[index],
-                    )
                 groups[kind, polarities, outputs, place] = placed[index]
     driver = options.add_cell(problem.driver)
     return Palette(

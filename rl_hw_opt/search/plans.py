@@ -5,8 +5,8 @@ import numpy as np
 from rl_hw_opt.circuits import tree
 from rl_hw_opt.circuits.function import Function
 from rl_hw_opt.circuits.heap import make_heap
+from rl_hw_opt.search.design import Plan
 from rl_hw_opt.search.mapper import LADDER, ripple_end
-from rl_hw_opt.search.workbench import Plan
 
 
 def fewest_half_adders(heights: tuple[int, ...]) -> tree.Counts:
@@ -17,9 +17,8 @@ def fewest_half_adders(heights: tuple[int, ...]) -> tree.Counts:
 
 def first_plans(function: Function, booth: bool | None) -> list[tuple[Plan, int]]:
     """Each kind of product and of tree on each rung of the ladder."""
-    has_products = any(len(term) == 2 for term in function.terms)
     plans = []
-    for recoded in (False, True)[: 1 + has_products] if booth is None else (booth,):
+    for recoded in (False, True)[: 1 + function.has_products] if booth is None else (booth,):
         heights = make_heap(function, recoded).heights
         for counts in (tree.dadda(heights), fewest_half_adders(heights)):
             for rung, (_, reach) in enumerate(LADDER):
@@ -28,14 +27,13 @@ def first_plans(function: Function, booth: bool | None) -> list[tuple[Plan, int]
 
 
 def vary(function: Function, plan: Plan, rng: np.random.Generator) -> Plan:
-    """Move the ripple's end, or make a few of the four edits to the counts."""
+    """Move the ripple's end, or make one of the four edits to the counts."""
     heights = make_heap(function, plan.booth).heights
     edits = np.flatnonzero(tree.action_mask(heights, plan.counts, 64))
-    edits = edits[edits // 4 >= plan.ripple]
-    if len(edits) == 0 or rng.random() < 0.4:
-        step = rng.choice([-1, 1]) * (1 + rng.geometric(min(1.0, 12 / len(heights))) - 1)
+    edits = edits[edits // 4 >= (0 if function.carry_save else plan.ripple)]
+    if len(edits) == 0 or (rng.random() < 0.4 and not function.carry_save):
+        step = rng.choice([-1, 1]) * rng.geometric(min(1.0, 12 / len(heights)))
         return plan._replace(ripple=int(np.clip(plan.ripple + step, 0, len(heights))))
     weights = np.where(edits % 4 == tree.ADD_HALF, 0.2, 1.0)
-    return plan._replace(
-        counts=tree.edit(heights, plan.counts, rng.choice(edits, p=weights / weights.sum()))[0]
-    )
+    counts, _ = tree.edit(heights, plan.counts, rng.choice(edits, p=weights / weights.sum()))
+    return plan._replace(counts=counts)

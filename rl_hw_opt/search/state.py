@@ -162,6 +162,7 @@ KEYS = 8 * MAX_COLUMNS * MAX_COLUMNS
 CIRCUIT = _record(
     # The problem and the library.
     width="i8",
+    output_count="i8",  # twice the width, if the result stays in carry-save form
     input_count="i8",
     driver="i8",
     driving_gate=GATE,  # from local net 0 to local net 1
@@ -217,7 +218,6 @@ CIRCUIT = _record(
     price="f8",  # area that one ns off the delay is worth
     random="u8",
     timed_with="f8",  # the smoothing of the last `retime`, or 0 if the circuit was built since
-    stats=("i8", 8, 2),
     # Scratch space.
     local=(WAVE, MAX_LOCALS),
     tape=(STEP, 512),
@@ -232,8 +232,7 @@ CIRCUIT = _record(
 )
 
 
-@intrinsic
-def copy_record(context: Any, target: Any, source: Any) -> Any:
+def _copy_record(context: Any, target: Any, source: Any) -> Any:
     """Copy the leading fields that two records share."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -243,6 +242,9 @@ def copy_record(context: Any, target: Any, source: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(target, source), generate
+
+
+copy_record: Any = intrinsic(_copy_record)
 
 
 @inline
@@ -264,12 +266,17 @@ def below(c: Circuit, limit: int) -> int:
 @inline
 def row_node(c: Circuit, column: int) -> int:
     """The node that lists the bits which one column hands to the final adder."""
-    return 1 + c.input_count + c.width + column
+    return 1 + c.input_count + c.output_count + column
 
 
 @inline
-def output_node(c: Circuit, column: int) -> int:
-    return 1 + c.input_count + column
+def output_node(c: Circuit, bit: int) -> int:
+    return 1 + c.input_count + bit
+
+
+@inline
+def is_carry_save(c: Circuit) -> bool:
+    return c.output_count > c.width
 
 
 @inline

@@ -26,6 +26,7 @@ from rl_hw_opt.search.state import (
     OUTPUT,
     Circuit,
     Record,
+    output_node,
 )
 
 # Weights span exp(+-delay / smoothing / 2), which must fit a double.
@@ -260,30 +261,62 @@ def _excess(c: Circuit, net: Record) -> float:
     return excess + max(net.fanout + net.inner_fanout - c.max_fanout, 0) / c.max_fanout
 
 
+@inline
+def _outputs(c: Circuit, node: Record) -> int:
+    return c.styles[node.style].outputs if node.style != NO_STYLE else 1
+
+
+@inline
+def _time_under_load(c: Circuit, node: Record) -> float:
+    """Time a node with the loads that it has now. Gives its nets' excess over their limits."""
+    first, excess = 2 * node.id, 0.0
+    for index in range(first, first + _outputs(c, node)):
+        _take_load(c, c.nets[index])
+    time_node(c, node, False)
+    for index in range(first, first + _outputs(c, node)):
+        excess += _excess(c, c.nets[index])
+    return excess
+
+
+@inline
+def _sum_outputs(c: Circuit) -> tuple[float, float]:
+    """The total weight, and the delay."""
+    weight, delay = 1e-300, 1e-6
+    for bit in range(c.output_count):
+        if c.nodes[output_node(c, bit)].pins == 1:
+            net = c.nets[2 * output_node(c, bit)]
+            weight += (net.weight[0] + net.weight[1]) * c.scale
+            delay = max(delay, net.arrival[0], net.arrival[1])
+    return weight, delay
+
+
 @helper
-def time_forward(c: Circuit) -> None:
-    """Time the whole circuit, and total its measures."""
-    sort_nodes(c)
+def _time_forward(c: Circuit) -> None:
+    """Time the whole circuit, total its measures, and clear the pulls."""
+    c.order_count = sort_nodes(c, c.order)
     c.scale = math.exp(-0.5 * min(c.delay / c.smoothing, 1400.0))
-    c.total_weight, c.area, c.power, c.violation, c.delay = 1e-300, 0.0, 0.0, 0.0, 1e-6
+    c.area = c.power = c.violation = 0.0
     for i in range(c.order_count):
         node = c.nodes[c.order[i]]
-        outputs = c.styles[node.style].outputs if node.style != NO_STYLE else 1
-        for index in range(2 * node.id, 2 * node.id + outputs):
-            _take_load(c, c.nets[index])
-        time_node(c, node, False)
+        c.violation += _time_under_load(c, node)
         if c.weight_power > 0.0 and node.style != NO_STYLE:
             estimate_power(c, node.id)
         c.area += node.area
         c.power += node.power
-        for index in range(2 * node.id, 2 * node.id + outputs):
-            net = c.nets[index]
-            c.violation += _excess(c, net)
+        for index in range(2 * node.id, 2 * node.id + _outputs(c, node)):
             for edge in range(2):
-                _set_pull(net.pull[edge], c.scale if node.role == OUTPUT else 0.0, 0.0, 0.0)
-                if node.role == OUTPUT and node.pins == 1:
-                    c.total_weight += net.weight[edge] * c.scale
-                    c.delay = max(c.delay, net.arrival[edge])
+                pull = c.nets[index].pull[edge]
+                _set_pull(pull, c.scale if node.role == OUTPUT else 0.0, 0.0, 0.0)
+    c.total_weight, c.delay = _sum_outputs(c)
+
+
+@helper
+def time_edit_in_full(c: Circuit) -> tuple[float, float]:
+    """What `time_edit` estimates, found by timing every node."""
+    violation = 0.0
+    for i in range(sort_nodes(c, c.sequence)):
+        violation += _time_under_load(c, c.nodes[c.sequence[i]])
+    return _sum_outputs(c)[0] - c.total_weight, violation - c.violation
 
 
 @helper
@@ -293,17 +326,12 @@ def retime(c: Circuit, smoothing: float) -> None:
     for _ in range(3):  # again if the delay has moved so far that weights may have overflowed
         expected = c.delay
         c.smoothing = expected * max(smoothing, SHARPEST)
-        time_forward(c)
+        _time_forward(c)
         if abs(c.delay - expected) < 100.0 * c.smoothing:
             break
     for i in range(c.order_count - 1, -1, -1):
         if c.nodes[c.order[i]].pins > 0:
             pull_back(c, c.nodes[c.order[i]])
-
-
-@inline
-def smooth_delay(c: Circuit, total_weight: float) -> float:
-    return c.smoothing * (math.log(total_weight) - 2.0 * math.log(c.scale))
 
 
 @helper

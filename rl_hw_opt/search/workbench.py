@@ -1,5 +1,6 @@
 """One problem's circuit record, and the calls into the kernels that work on it."""
 
+import hashlib
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,12 +10,12 @@ from rl_hw_opt.cells.measure import measure
 from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.circuits.function import Function
 from rl_hw_opt.circuits.heap import make_heap
-from rl_hw_opt.circuits.tree import Counts, illegal_columns
+from rl_hw_opt.circuits.tree import illegal_columns
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.search import building, state
-from rl_hw_opt.search.design import Design, Genome
+from rl_hw_opt.search.design import Design, Genome, Plan
 from rl_hw_opt.search.exporting import to_netlist
-from rl_hw_opt.search.palette import Palette, make_palette
+from rl_hw_opt.search.palette import make_palette
 
 NO_SPLITS = np.zeros((0, 3), np.int32)
 _KINDS = {"and": state.AND, "xor": state.XOR, "select": state.SELECT}
@@ -29,14 +30,6 @@ class Effort(NamedTuple):
     by_or: bool  # carries propagate by OR, which is faster and larger than sharing the XOR
 
 
-class Plan(NamedTuple):
-    """A circuit's structure, as far as the annealer leaves it alone."""
-
-    counts: Counts
-    booth: bool
-    ripple: int
-
-
 class _HeapArrays(NamedTuple):
     products: np.ndarray
     bits: np.ndarray
@@ -45,11 +38,11 @@ class _HeapArrays(NamedTuple):
 
 @lru_cache(maxsize=16)
 def _heap_arrays(function: Function, booth: bool) -> _HeapArrays:
-    heap = make_heap(function, booth)
+    heap, outputs_and_rows = make_heap(function, booth), function.port_width + function.width
 
     def literal(own: int) -> int:
         signal = own >> 1
-        node = signal + 2 * function.width * (signal > heap.input_count)  # past outputs and rows
+        node = signal + outputs_and_rows * (signal > heap.input_count)
         return 4 * node + (own & 1)
 
     products = np.zeros((len(heap.gates), 5), np.int32)
@@ -62,9 +55,10 @@ def _heap_arrays(function: Function, booth: bool) -> _HeapArrays:
 class Workbench:
     """Holds one circuit at a time, so each thread needs its own."""
 
-    def __init__(self, problem: Problem, palette: Palette | None = None) -> None:
-        self.problem, self.palette = problem, palette or make_palette(problem)
-        self.digest = self.palette.digest
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.palette = problem, make_palette(problem)
+        meaning = repr((self.palette.digest, problem.function))
+        self.digest = hashlib.sha256(meaning.encode()).hexdigest()[:16]
         self.circuit = np.zeros(1, state.CIRCUIT)
         self._describe_problem()
 
@@ -101,7 +95,8 @@ class Workbench:
 
     def _describe_problem(self) -> None:
         problem, palette, circuit = self.problem, self.palette, self.circuit
-        circuit["width"], circuit["input_count"] = len(problem.loads), len(problem.arrivals)
+        circuit["width"], circuit["input_count"] = problem.function.width, len(problem.arrivals)
+        circuit["output_count"] = problem.function.port_width
         circuit["max_fanout"] = problem.max_fanout or building.NO_LIMIT
         circuit["driver"], circuit["driving_gate"]["outputs"] = palette.driver, 1
         circuit["inverter_area"], circuit["gate_delay"] = palette.inverter_area, palette.gate_delay

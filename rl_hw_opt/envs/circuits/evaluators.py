@@ -1,6 +1,5 @@
 """From a state to its raw measures: one evaluator for each `reward_type`."""
 
-import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_hw_opt.cells.measure import measure, net_times
-from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.cells.verilog import write_verilog
 from rl_hw_opt.circuits import prefix
 from rl_hw_opt.eda.opensta import opensta_delay
@@ -27,8 +25,6 @@ if TYPE_CHECKING:
 AUTO_TARGETS = 4
 TIMING_ROWS = 3
 Targets = tuple[float, ...]  # in ps
-_MAPPERS_KEPT = 64
-_per_thread = threading.local()
 
 
 class Evaluation(NamedTuple):
@@ -75,17 +71,6 @@ class Predicting(Evaluator):
         return Evaluation({name: [value] for name, value in zip(HEADS, predicted, strict=True)})
 
 
-def _shared_mapper(problem: Problem) -> "Mapper":
-    """A mapper is costly to make and keeps nothing between calls, so a thread's envs share it."""
-    from rl_hw_opt.search.mapper import Mapper  # Counting needs none of the search's kernels.
-
-    mappers = vars(_per_thread).setdefault("mappers", {})
-    mappers[problem.key] = mapper = mappers.pop(problem.key, None) or Mapper(problem)
-    if len(mappers) > _MAPPERS_KEPT:
-        del mappers[next(iter(mappers))]
-    return mapper
-
-
 class Direct(Evaluator):
     """Straight onto the library's cells, by the search's mapper."""
 
@@ -98,7 +83,9 @@ class Direct(Evaluator):
 
     @property
     def _mapper(self) -> "Mapper":
-        return _shared_mapper(self.problem)
+        from rl_hw_opt.search.mapper import shared_mapper  # Counting needs none of its kernels.
+
+        return shared_mapper(self.problem)
 
     def _implement(self, state: State, targets_ns: Sequence[float]) -> list["Design"]:
         if isinstance(self.shape, TreeShape):

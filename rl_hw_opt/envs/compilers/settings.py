@@ -1,6 +1,5 @@
 """The settings of the compiler environments, and the programs that they name."""
 
-import os
 import shlex
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +15,7 @@ from rl_hw_opt.compilers.programs import Source, Unit
 from rl_hw_opt.compilers.toolchain import find_clang, find_libllvm
 from rl_hw_opt.envs.settings import EnvSettings
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.processes import usable_cores
 
 Result = TypeVar("Result")
 
@@ -77,7 +77,7 @@ class CompilerSettings(EnvSettings):
 
 
 def on_every_core(function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
+    with ThreadPoolExecutor(usable_cores()) as threads:
         return list(threads.map(function, items))
 
 
