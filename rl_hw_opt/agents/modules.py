@@ -71,7 +71,9 @@ class Agent(TorchRLModule):
     """What the modules share. `model_config` holds a `blueprint`, and perhaps a `start`."""
 
     tower_class = Tower
+    model_config: dict[str, Any]
     reward_moments: Tensor
+    _target: Any
 
     def setup(self) -> None:
         self.blueprint: Blueprint = self.model_config["blueprint"]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
+from ray.rllib.algorithms.dqn import DQNConfig
 from ray.rllib.algorithms.dqn.default_dqn_rl_module import QF_PREDS
 from ray.rllib.algorithms.dqn.dqn_learner import QF_LOSS_KEY
 from ray.rllib.algorithms.dqn.torch.dqn_torch_learner import DQNTorchLearner
@@ -24,7 +24,7 @@ from rl_hw_opt.policies.networks import NETWORKS, ByObjective, Part
 from rl_hw_opt.policies.policy import Blueprint, Policy
 
 
-def learn_separately(config: AlgorithmConfig, weights: Mapping[str, float]) -> None:
+def learn_separately(config: DQNConfig, weights: Mapping[str, float]) -> None:
     """Change a DQN's configuration. The objective `area` learns from each step's `area_reward`."""
     if not weights or min(weights.values()) < 0 or not sum(weights.values()):
         raise InputError(f"The objectives' weights are {dict(weights)}. Raise one above 0.")
@@ -85,7 +85,7 @@ class SeparateQNetwork(QNetwork):
         shares = values.new_tensor(list(self.shares.values()))
         return torch.tensordot(shares, values, 1).masked_fill(~allowed, -torch.inf)
 
-    def _forward_train(self, batch: Batch) -> Batch:
+    def _forward_train(self, batch: Batch, **kwargs: Any) -> Batch:
         """Each objective's value of the action taken, and of the next that the sum would choose."""
         values, _ = self.action_values(self.actor, batch[Columns.OBS])
         with torch.no_grad():
@@ -107,7 +107,8 @@ class SeparateLearner(DQNTorchLearner):
         losses = (batch["weights"] * distance(fwd_out["now"], targets, reduction="none")).mean(1)
         errors = (fwd_out["now"] - targets).abs().sum(dim=0)
         self.metrics.log_value((module_id, TD_ERROR_KEY), errors, reduce="item_series")
-        names = (f"{name}_loss" for name in self.module[module_id].unwrapped().shares)
+        module: Any = self.module[module_id].unwrapped()
+        names = (f"{name}_loss" for name in module.shares)
         figures = {QF_LOSS_KEY: losses.sum(), **dict(zip(names, losses, strict=True))}
         self.metrics.log_dict(figures, key=module_id, window=1)
         return losses.sum()

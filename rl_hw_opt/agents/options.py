@@ -52,9 +52,9 @@ def apply_options(config: AlgorithmConfig, options: Mapping[str, Any]) -> None:
             _check_type(name, value, 1)
             config.training(train_batch_size_per_learner=value)
         elif name == "replay_buffer_config" and isinstance(value, dict):
-            kept = config.replay_buffer_config
+            kept = vars(config)[name]
             same_kind = value.get("type", kept["type"]) == kept["type"]
-            config.replay_buffer_config = (kept if same_kind else {}) | value
+            setattr(config, name, (kept if same_kind else {}) | value)
         else:
             _check_type(name, value, getattr(config, name))
             setattr(config, name, value)

@@ -47,18 +47,19 @@ class Problem:
         self.tables = make_tables(library, resistive_wire(self.wires, library.slew_thresholds))
         if library.wire_load is None and conditions.wire_capacitance is None:
             _warn_of_ideal_wires(library.name)
-        self.key = self._content_hash()
-
-    def _content_hash(self) -> str:
-        """Equal for problems that mean the same, however their settings were spelt."""
-        settings = (self.driver, self.max_fanout, float(self.conditions.frequency))
-        digest = hashlib.sha256(repr((self.function, self.library.digest, settings)).encode())
-        for array in (self.usable, self.arrivals, self.loads, self.wires[:2, 0].round(9)):
-            digest.update(array.tobytes())
-        return digest.hexdigest()[:16]
+        # Keys are equal for problems that mean the same, however their settings were spelt.
+        cells = (library.digest, self.driver, float(conditions.frequency))
+        self.cells_key = _content_hash(cells, self.usable, self.wires[:2, 0].round(9))
+        block = (self.cells_key, function, self.max_fanout)
+        self.key = _content_hash(block, self.arrivals, self.loads)
 
     def avoids(self, cell: str) -> bool:
         return any(_matches(cell, pattern) for pattern in self.conditions.avoid)
+
+
+def _content_hash(settings: tuple, *arrays: np.ndarray) -> str:
+    content = b"".join([repr(settings).encode(), *(array.tobytes() for array in arrays)])
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 @cache

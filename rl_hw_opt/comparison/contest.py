@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import gymnasium
 
@@ -109,7 +109,7 @@ class _Meter:
 
     def __init__(self, env: gymnasium.Env, result: Result, allowance: float) -> None:
         self.result, self._allowance = result, allowance
-        self._env: Any = env.unwrapped
+        self._env = cast(Any, env.unwrapped)
         self._task = getattr(self._env, "task", None)
         self.episode_return = 0.0
         self.moves_in_evaluation = 1

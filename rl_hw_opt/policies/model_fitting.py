@@ -33,7 +33,7 @@ def fit_cost_model(env: Any, states: int, seed: int) -> tuple[CostModel, int, di
     costs = [
         task.rewards.cost(dict(zip(HEADS, row[:, None], strict=True))).ppa for row in predicted
     ]
-    pairs = {"cost": (costs, [position.cost.ppa for position in positions[split:]])}
+    pairs = {"cost": (np.array(costs), np.array([each.cost.ppa for each in positions[split:]]))}
     pairs |= {name: (predicted[:, i], measures[split:, i]) for i, name in enumerate(HEADS)}
     return model, split, {name: float(spearmanr(*pair).statistic) for name, pair in pairs.items()}
 

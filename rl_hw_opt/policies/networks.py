@@ -15,7 +15,8 @@ Array = Any
 class Ops(Protocol):
     """The array library, as `xp`, and the weights."""
 
-    xp: Any
+    @property
+    def xp(self) -> Any: ...
 
     def dense(self, name: str, x: Array, units: int, gain: float = 1.0) -> Array:
         """A linear layer over the last axis. `gain` scales its first weights."""
@@ -32,7 +33,7 @@ class Inputs(NamedTuple):
 class Network(Settings):
     """Subclass this for a network of your own. Its fields are its settings."""
 
-    hiddens: list[PositiveInt] = Field([128, 128], max_length=64)
+    hiddens: list[PositiveInt] = Field(default=[128, 128], max_length=64)
     """The width of each hidden layer or block."""
     activation: Literal["relu", "tanh", "silu", "linear"] = "tanh"
 

@@ -9,6 +9,7 @@ import numpy as np
 from rl_hw_opt.jit import helper, inline
 from rl_hw_opt.search.state import (
     FINAL,
+    MAX_GATES,
     MAX_NETS,
     MAX_NODES,
     MAX_PINS,
@@ -73,7 +74,9 @@ def reset_node(c: Circuit, index: int, role: int, kind: int) -> None:
     node.split = node.variant = 0
     node.area = node.power = node.criticality = 0.0
     for i in range(4):
-        node.input[i] = 0
+        node.input[i] = node.source[min(i, 2)] = 0
+    for g in range(MAX_GATES):
+        node.option[g] = 0
     for p in range(MAX_PINS):
         node.pin[p] = 0
     for output in range(2 * index, 2 * index + 2):

@@ -3,11 +3,9 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from rl_hw_opt.cells.measure import Measures
 
-K_RANGE = (0.02, 30.0)
+_LEAST_K, _MOST_K = 0.02, 30.0
 _STIFFNESS = 6.0  # with an anchor, k grows as this power of the delay
 _MISS = 40.0  # weight of the log of a missed target, against log area
 _STEERING_GAIN, _STEERING_LIMIT = 8.0, 0.4
@@ -61,8 +59,8 @@ class Objective:
             error = math.log(self._k_at(measures.delay, self.anchor) / k) / (4 * _STEERING_GAIN)
         else:
             return k
-        step = np.clip(_STEERING_GAIN * error, -_STEERING_LIMIT, _STEERING_LIMIT)
-        return float(np.clip(k * math.exp(step), *K_RANGE))
+        step = min(max(_STEERING_GAIN * error, -_STEERING_LIMIT), _STEERING_LIMIT)
+        return min(max(k * math.exp(step), _LEAST_K), _MOST_K)
 
     def _k_at(self, delay: float, anchor: float) -> float:
         return float(self.k * (max(delay, 1e-12) / anchor) ** _STIFFNESS)

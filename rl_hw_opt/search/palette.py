@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from rl_hw_opt.search.state import ARITY, GROUP_SIZE, MAX_INPUTS, MAX_PINS, STYL
 
 _NAND, _NOR = Logic(2, (0b0111,)), Logic(2, (0b0001,))
 _NO_PATH = -1e9
+_made: dict[str, "Palette"] = {}
 
 
 class _Gate(NamedTuple):
@@ -195,8 +196,14 @@ def _best_styles(area: np.ndarray, delay: np.ndarray, gate_delay: float) -> list
     return chosen
 
 
-@lru_cache(maxsize=4)
-def make_palette(problem: Problem) -> Palette:
+def palette_for(problem: Problem) -> Palette:
+    """A palette takes a second or two to make, and serves every function on the same cells."""
+    if problem.cells_key not in _made:
+        _made[problem.cells_key] = _make_palette(problem)
+    return _made[problem.cells_key]
+
+
+def _make_palette(problem: Problem) -> Palette:
     """Find each kind of node's best styles for every polarity of its inputs and outputs."""
     options = Options(problem)
     matcher, inverter = _Matcher(options), options.nominal(INVERTER)

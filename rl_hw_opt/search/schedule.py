@@ -11,7 +11,7 @@ from rl_hw_opt.search.annealing import Weather, anneal
 from rl_hw_opt.search.objective import Objective
 from rl_hw_opt.search.workbench import Workbench
 
-MOVES_PER_SECOND = 300_000  # on one core; rough, and only for sharing out a budget of seconds
+MOVES_PER_SECOND = 200_000  # on one core; rough, and only for sharing out a budget of seconds
 _HOT, _COLD = 0.4, 0.02  # temperatures, in inverter areas
 _WIDE, _SHARP = 0.04, 0.002  # smoothings, as shares of the delay
 _STRETCHES = 250

@@ -15,7 +15,7 @@ from rl_hw_opt.errors import InputError
 from rl_hw_opt.search import building, state
 from rl_hw_opt.search.design import Design, Genome, Plan
 from rl_hw_opt.search.exporting import to_netlist
-from rl_hw_opt.search.palette import make_palette
+from rl_hw_opt.search.palette import palette_for
 
 NO_SPLITS = np.zeros((0, 3), np.int32)
 _KINDS = {"and": state.AND, "xor": state.XOR, "select": state.SELECT}
@@ -56,7 +56,7 @@ class Workbench:
     """Holds one circuit at a time, so each thread needs its own."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.palette = problem, make_palette(problem)
+        self.problem, self.palette = problem, palette_for(problem)
         meaning = repr((self.palette.digest, problem.function))
         self.digest = hashlib.sha256(meaning.encode()).hexdigest()[:16]
         self.circuit = np.zeros(1, state.CIRCUIT)

@@ -48,7 +48,7 @@ class Scheduler(Settings):
     )
     grace_period: PositiveFloat = 1
     """ASHA stops no trial before this much of `time_attr`."""
-    reduction_factor: float = Field(4, gt=1)
+    reduction_factor: float = Field(default=4, gt=1)
     max_t: PositiveFloat = 1e9
 
     @field_validator("type", mode="before")

@@ -41,7 +41,7 @@ _OWN_MODEL_KEYS = {"network", "preprocessing", "fit_on"}
 
 @dataclass(frozen=True)
 class Plan:
-    agent: AlgorithmConfig
+    agent: Any  # an AlgorithmConfig, whose own annotations leave most fields as None
     settings: EnvSettings | None
     """Of the environment, if it is one of ours."""
     prepared: Any
@@ -81,7 +81,13 @@ def make_plan(run: str, config: Mapping[str, Any]) -> Plan:
         _check_fit(agent, settings)
         agent.validate()
         if quick:  # Kernels compile here, once, and not on every runner while its clock runs.
-            next(play(env, RandomPlayer(agent.action_space.n), steps=1))
+            next(
+                play(
+                    env,
+                    RandomPlayer(Layout.of(env.observation_space, env.action_space).actions),
+                    steps=1,
+                )
+            )
     return Plan(agent, settings, prepared)
 
 
@@ -206,7 +212,7 @@ def _vectorise(agent: Any, run: str) -> None:
         agent.rollout_fragment_length = 1
 
 
-def _leave_cpus_to_runners(agent: AlgorithmConfig) -> None:
+def _leave_cpus_to_runners(agent: Any) -> None:
     """The learner waits while runners sample, so two runners fit two cores."""
     agent.num_cpus_for_main_process = 0
     # Tune would drop an empty bundle, which RLlib counts on, so it asks for a little memory.
@@ -216,7 +222,7 @@ def _leave_cpus_to_runners(agent: AlgorithmConfig) -> None:
         agent.num_cpus_per_learner = 0
 
 
-def _check_fit(agent: AlgorithmConfig, settings: Any) -> None:
+def _check_fit(agent: Any, settings: Any) -> None:
     if settings and str(agent.gym_env_vectorize_mode).lower() != "sync":
         raise InputError(
             "gym_env_vectorize_mode must be sync. Use num_env_runners for parallelism."

@@ -59,7 +59,8 @@ class Storage:
             if self._bucket:
                 self._download(resume)
             settings = experiment.model_dump(mode="json")
-            earlier = self._earlier(settings) if resume else self._set_aside()
+            if not (earlier := self._earlier(settings) if resume else None):
+                self._set_aside()
             write_atomically(
                 self.folder / _RECORD, json.dumps({"format": FORMAT, **settings}, indent=1)
             )
@@ -69,7 +70,7 @@ class Storage:
     def _earlier(self, settings: dict[str, Any]) -> dict[str, Any] | None:
         if not (self.folder / _RECORD).exists():
             print(f"There is nothing to resume in {self.location}, so this run begins it.")
-            return self._set_aside()
+            return None
         try:
             earlier = json.loads((self.folder / _RECORD).read_text(encoding="utf-8-sig"))
             changed = [name for name in _FIXED if earlier[name] != settings[name]]

@@ -67,8 +67,9 @@ def resumed_tuner(
     """None if Tune had not yet saved a whole state. `extend` reopens trials that have ended."""
     if not _has_whole_state(storage):
         return None
-    again, skip = tune.ResumeConfig.ResumeType.RESUME, tune.ResumeConfig.ResumeType.SKIP
-    tuner = tune.Tuner.restore(
+    kinds: Any = tune.ResumeConfig.ResumeType
+    again, skip = kinds.RESUME, kinds.SKIP
+    tuner: Any = tune.Tuner.restore(
         storage.location,
         Trial,
         param_space=search_space(experiment.config),

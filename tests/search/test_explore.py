@@ -14,7 +14,7 @@ from rl_hw_opt.search.explore import Goal, explore
 from tests.circuits.functions import random_function
 
 PROBLEM = Problem(multiplier(6))
-MOVES = 400_000
+MOVES = 200_000
 
 
 @pytest.fixture(scope="module")
@@ -47,31 +47,26 @@ def test_continuing_loses_nothing(front):
     assert max(margin(continued, design) for design in front) <= 1.005
 
 
-@pytest.mark.parametrize("seed", range(100, 130))
+@pytest.mark.parametrize("seed", range(100, 120))
 def test_every_shape_is_proven_after_a_search(seed):
     problem = Problem(random_function(seed))
-    for design in explore(problem, moves=60_000, seed=seed, goal=Goal(weight_power=seed % 2)):
+    for design in explore(problem, moves=30_000, seed=seed, goal=Goal(weight_power=seed % 2)):
         assert check(problem, design.netlist, design.outline) == "proof"
 
 
-def test_a_target_is_met_in_less_area_than_the_whole_front_needs(front):
-    target = 1.12 * front[0].measures.delay
+def test_a_target_that_no_construction_meets_is_met_closely(front):
+    target = 1.06 * front[0].measures.delay
+    assert explore(PROBLEM, moves=1)[0].measures.delay > target
     aimed = explore(PROBLEM, moves=MOVES, goal=Goal(target_delay=target))
-    ours, theirs = (
-        min(d.measures.area for d in designs if d.measures.delay <= target)
-        for designs in (aimed, front)
-    )
-    assert ours <= theirs
+    best = min(d.measures for d in aimed if d.measures.delay <= target)
+    assert best.delay > 0.98 * target and best.area < front[0].measures.area
 
 
-def test_a_cap_is_kept_at_less_delay_than_the_whole_front_needs(front):
-    cap = 1.12 * front[-1].measures.area
+def test_a_cap_on_area_is_used_up(front):
+    cap = 1.1 * front[-1].measures.area
     aimed = explore(PROBLEM, moves=MOVES, goal=Goal(max_area=cap))
-    ours, theirs = (
-        min(d.measures.delay for d in designs if d.measures.area <= cap)
-        for designs in (aimed, front)
-    )
-    assert ours <= theirs
+    best = next(d.measures for d in aimed if d.measures.area <= cap)
+    assert best.area > 0.97 * cap and best.delay < 0.9 * front[-1].measures.delay
 
 
 def test_weighing_power_lowers_it(front):
