@@ -14,9 +14,9 @@ from typing import Any
 import compiler_corpus as corpus
 import numpy as np
 
-from rl_hw_opt.compilers.shrink import INLINING_POLICY
 from rl_hw_opt.envs.base import Runner
 from rl_hw_opt.envs.registry import make_env, parse_settings
+from rl_hw_opt.policies.inlining import SHIPPED_POLICY
 from rl_hw_opt.policies.playing import Player, RandomPlayer
 from rl_hw_opt.policies.policy import Policy
 from rl_hw_opt.training.experiment import read_experiments
@@ -78,7 +78,7 @@ def passes(policy: Policy, folder: Path, episodes: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kind", choices=["inlining", "passes"])
-    parser.add_argument("policy", type=Path, nargs="?", default=INLINING_POLICY)
+    parser.add_argument("policy", type=Path, nargs="?", default=SHIPPED_POLICY)
     parser.add_argument("--episodes", type=int, default=15, help="For each program and method.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -1,6 +1,6 @@
 """Train the inlining policy that `shrink` uses, or the pass policy, on the training programs.
 
-    python benchmarks/compiler_train.py inlining --out rl_hw_opt/compilers/inlining-policy.npz
+    python benchmarks/compiler_train.py inlining --out rl_hw_opt/policies/inlining.npz
     python benchmarks/compiler_train.py passes --out passes.npz
 
 Each step is an ordinary command on a tuned example, with the programs of compiler_corpus.py.

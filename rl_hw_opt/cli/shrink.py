@@ -41,6 +41,9 @@ def shrink(
         str | None,
         Option(help="A test that results must pass, naming {object}, {objects} or {recipe}."),
     ] = None,
+    policy: Annotated[
+        Path | None, Option(help="An inlining policy for clang.  [default: the one that ships]")
+    ] = None,
     jobs: Annotated[
         int | None, Option(min=1, max=1024, help="Compiles at once.  [default: every core]")
     ] = None,
@@ -57,6 +60,8 @@ def shrink(
     from rich.markup import escape
     from rich.progress import Progress
 
+    from rl_hw_opt.policies.inlining import SHIPPED_POLICY, load_advisor
+
     started = time.monotonic()
     if seconds is not None and not math.isfinite(seconds):
         raise InputError(f"--seconds is {seconds}. Give a number of seconds.")
@@ -65,6 +70,7 @@ def shrink(
     if out.exists() and not out.is_dir():
         raise InputError(f"--out must name a folder, but {out} is a file.")
     commands = _commands(source, flags or [], compiler)
+    advisor = load_advisor(policy or SHIPPED_POLICY)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as display:
         task = display.add_task("Compiling the baselines", total=1)
@@ -81,6 +87,7 @@ def shrink(
             jobs=jobs or usable_cores(),
             seed=seed,
             check=check,
+            advisor=advisor,
             progress=show,
         )
     print(_summary(result))

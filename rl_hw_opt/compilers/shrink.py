@@ -25,8 +25,6 @@ from rl_hw_opt.compilers.toolchain import Compiler, find_compiler
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.files import write_atomically
 
-INLINING_POLICY = Path(__file__).with_name("inlining-policy.npz")
-
 _BASELINE_SECONDS = _CHECK_SECONDS = 1800
 _UNSUPPORTED = ("-gsplit-dwarf", "--coverage", "-fprofile-arcs", "-ftest-coverage")
 
