@@ -16,6 +16,7 @@ from rl_hw_opt.search.moves import propose
 from rl_hw_opt.search.state import (
     ADDER,
     MAX_NODES,
+    OUTPUT,
     PRODUCT,
     ROW,
     Circuit,
@@ -31,6 +32,7 @@ from rl_hw_opt.search.timing import (
     weight_at_stake,
 )
 
+EVERYWHERE = -1
 _PENALTY = 40.0  # inverters' worth of area, for each unit of excess over a limit
 
 
@@ -42,6 +44,7 @@ class Weather(NamedTuple):
     smoothing: float  # as a share of the delay
     visits: float  # moves for each node in a sweep
     incremental: bool  # else every move retimes the whole circuit: the yardstick for the timer
+    column: int = EVERYWHERE  # where the moves are made
 
 
 @inline
@@ -118,6 +121,23 @@ def _find_shared_bits(c: Circuit) -> None:
                 c.shared[signal] = min(c.shared[signal] + 1, 1)
 
 
+@helper
+def _mark_column(c: Circuit, column: int) -> int:
+    """Set `pending` on the adders and outputs in and beside a column, and on the logic that lies
+    between those and other adders. Gives their number."""
+    for i in range(c.order_count):
+        node = c.nodes[c.order[i]]
+        node.pending = node.role in (ADDER, OUTPUT) and abs(node.column - column) <= 1
+    count = 0
+    for i in range(c.order_count - 1, -1, -1):
+        node = c.nodes[c.order[i]]
+        count += node.pending
+        for pin in range(node.pins * node.pending):
+            if c.nodes[node.pin[pin] >> 1].role != ADDER:
+                c.nodes[node.pin[pin] >> 1].pending = 1
+    return count
+
+
 @kernel
 def anneal(circuit: np.ndarray, weather: Weather, moves: int) -> int:
     """Sweep until at least `moves` were tried, and say how many were. Ends fully timed."""
@@ -129,12 +149,17 @@ def anneal(circuit: np.ndarray, weather: Weather, moves: int) -> int:
     while tried < moves and c.area > 0.0 and c.node_count < MAX_NODES - 8192:
         c.price = weather.k * c.area / c.delay
         temperature = weather.temperature * c.inverter_area / c.area
+        visits = weather.visits
+        if weather.column != EVERYWHERE:
+            visits *= c.order_count / _mark_column(c, weather.column)
         for i in range(c.order_count):
             node = c.nodes[c.order[i]]
             if node.alive == 1:
                 time_node(c, node, False)
+            if weather.column != EVERYWHERE and node.pending == 0:
+                continue
             share = 0.5 if node.role == PRODUCT else 1.0
-            for _ in range(int(weather.visits * share + uniform(c))):
+            for _ in range(int(visits * share + uniform(c))):
                 if node.alive == 0:
                     break
                 _try_move(c, node.id, weather, temperature)

@@ -10,6 +10,7 @@ import numpy as np
 from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.circuits.heap import make_heap
 from rl_hw_opt.circuits.tree import Counts
+from rl_hw_opt.search.annealing import EVERYWHERE
 from rl_hw_opt.search.design import Design, Plan
 from rl_hw_opt.search.objective import Goal, Objective
 from rl_hw_opt.search.schedule import Budget, cool
@@ -92,13 +93,17 @@ class Mapper:
         moves: int,
         seed: int,
         weight_power: float = 0.0,
+        column: int | None = None,
+        ripple: int | None = None,
     ) -> Design:
-        """Change `previous` to these counts, and anneal it briefly toward the target."""
+        """Change `previous` to these counts and this ripple, and anneal it briefly toward the
+        target: everywhere, or around one `column`."""
         k = float(np.clip((previous.measures.delay / max(target_ns, 1e-9)) ** 8, 0.1, 5.0))
-        plan = Plan(counts, previous.booth, previous.ripple)
+        plan = Plan(counts, previous.booth, previous.ripple if ripple is None else ripple)
         self.resume(previous, plan, k)
         objective = Objective(k, Goal(max(target_ns, 1e-9), weight_power=weight_power))
-        genes, _ = cool(self.bench, objective, Budget(max(moves, 1)), seed, _BURST_HEAT)
+        budget, where = Budget(max(moves, 1)), EVERYWHERE if column is None else column
+        genes, _ = cool(self.bench, objective, budget, seed, _BURST_HEAT, column=where)
         return self.bench.finish(plan, genes)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rl_hw_opt.cells.measure import Measures
-from rl_hw_opt.search.annealing import Weather, anneal
+from rl_hw_opt.search.annealing import EVERYWHERE, Weather, anneal
 from rl_hw_opt.search.objective import Objective
 from rl_hw_opt.search.workbench import Workbench
 
@@ -47,6 +47,7 @@ def cool(
     heat: float,
     stopped: Callable[[], bool] = bool,
     incremental: bool = True,
+    column: int = EVERYWHERE,
 ) -> tuple[np.ndarray, float]:
     """Anneal the bench's circuit from `heat`: 1 melts it, 0 is cold. Gives the best genes and k."""
     started, k, tried, progress = time.perf_counter(), objective.k, 0, 0.0
@@ -56,7 +57,7 @@ def cool(
         warmth = heat * (1.0 - progress)
         temperature = _COLD * (_HOT / _COLD) ** warmth * ((1 + k) / 2) ** 0.75
         smoothing = _SHARP * (_WIDE / _SHARP) ** warmth
-        return Weather(float(k), temperature, smoothing, visits, incremental)
+        return Weather(float(k), temperature, smoothing, visits, incremental, column)
 
     bench.circuit["random"] = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0] | 1
     bench.circuit["weight_power"], bench.circuit["timed_with"] = objective.goal.weight_power, 0.0

@@ -13,6 +13,7 @@ from rl_hw_opt.envs.base import Runner
 from rl_hw_opt.envs.circuits.front import to_entry
 from rl_hw_opt.envs.registry import make_env, parse_settings
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.search.state import ADDER
 
 HEAP = "format 1\ninput a 4\noutput 6\n0: a[3:0], 1\n1: a[0] & a[1], -a[2], a[3]\n4: ~a[1]\n"
 SMALL = [
@@ -21,6 +22,7 @@ SMALL = [
     ("Multiplier-v0", {"width": 2}, lambda a, b: a * b),
     ("Multiplier-v0", {"width": 5, "burst_moves": 300}, lambda a, b: a * b),
     ("Multiplier-v0", {"width": 4, "carry_save": True}, lambda a, b: a * b),
+    ("Multiplier-v0", {"width": 4, "burst_moves": 300, "cell_actions": True}, lambda a, b: a * b),
     (
         "Multiplier-v0",
         {"width": 5, "width_b": 4, "signed_a": True, "booth": True, "timing_in_observation": True},
@@ -173,6 +175,28 @@ def test_bursts_build_up_through_the_pool_and_are_never_cached():
     assert counters["moves"] == 30 * 2000 and "cache_hits" not in counters
 
 
+def test_cell_actions_work_on_one_part_of_the_netlist():
+    config = {"width": 8, "burst_moves": 3000, "cell_actions": True, "target_delay": [50]}
+    env = make_env("Multiplier-v0", config)
+    observation, _ = env.reset(seed=0)
+    base = env.unwrapped
+
+    def design_after(action):
+        position = base.preview(base.action_names.index(action)).position
+        assert np.array_equal(position.state, observation["state"])
+        return position.evaluation.built[0].design
+
+    def wiring(design, column):
+        genes = design.genome.genes
+        return genes[(genes["role"] == ADDER) & (genes["column"] == column)]["source"].tolist()
+
+    start, annealed = base.position.evaluation.built[0].design, design_after("anneal:7")
+    assert annealed.measures.delay < start.measures.delay
+    rewired = {c for c in range(16) if wiring(annealed, c) != wiring(start, c)}
+    assert rewired and rewired <= {6, 7, 8}
+    assert design_after("end_ripple:12").ripple == 12 != start.ripple
+
+
 def test_a_preview_stays_put_and_spares_the_steps_evaluation():
     env = make_env("Multiplier-v0", {"width": 4, "cache_size": 0})
     observation, _ = env.reset()
@@ -241,6 +265,7 @@ def test_a_runner_needs_none_of_the_users_files(heap_file, tmp_path):
             {"burst_moves": 5, "reward_type": "simulate"},
             "burst_moves needs a reward_type of direct",
         ),
+        ({"cell_actions": True}, "Set burst_moves"),
         ({"reward_type": "ppa_model"}, "set ppa_model_path"),
         ({"max_stage_num": 2}, "the start tree of multiplier-8x8 needs"),
         ({"tree_file": "absent.txt"}, "Cannot read the tree file absent.txt"),

@@ -116,9 +116,9 @@ class CircuitEnv(BaseEnv):
         """Evaluate an allowed action, and stay. Taking it next costs no second evaluation."""
         if (action := int(action)) not in self._previews:
             last = self.position
-            state, legalised = self.task.shape.edit(last.state, *divmod(action, self._kinds))
+            edit = self.task.shape.edit(last.state, *divmod(action, self._kinds))
             try:
-                outcome = Outcome(self.task.move_to(state, last, self.np_random), legalised)
+                outcome = Outcome(self.task.move_to(edit, last, self.np_random), edit.legalised)
             except RunError as error:
                 outcome = Outcome(last, failure=str(error))
             self._previews[action] = outcome

@@ -15,7 +15,7 @@ from rl_hw_opt.eda.yosys import synthesise_tree
 from rl_hw_opt.envs.circuits.cost_model import HEADS, CostModel
 from rl_hw_opt.envs.circuits.prepared import Benchmark
 from rl_hw_opt.envs.circuits.settings import TreeSettings
-from rl_hw_opt.envs.circuits.shapes import State, TreeShape
+from rl_hw_opt.envs.circuits.shapes import Edit, State, TreeShape
 from rl_hw_opt.results.front import Entry
 
 if TYPE_CHECKING:
@@ -101,12 +101,21 @@ class Direct(Evaluator):
     def evaluate(self, state: State, targets: Targets) -> Evaluation:
         return self.evaluation_of(self._implement(state, [ps / 1000 for ps in targets]))
 
-    def burst(self, state: State, targets: Targets, last: Evaluation, seed: int) -> Evaluation:
-        """Carry each of the last step's implementations over to `state`, and search from there."""
+    def burst(self, edit: Edit, targets: Targets, last: Evaluation, seed: int) -> Evaluation:
+        """Carry each of the last step's implementations over to the edit, and search from there."""
         assert isinstance(self.settings, TreeSettings)
         power = self.settings.weight_power / (self.settings.weight_area or 1)
         designs = [
-            self._mapper.burst(entry.design, state, ps / 1000, self.moves, seed, power)
+            self._mapper.burst(
+                entry.design,
+                edit.state,
+                ps / 1000,
+                self.moves,
+                seed,
+                power,
+                edit.column,
+                edit.ripple,
+            )
             for entry, ps in zip(last.built, targets, strict=True)
             if entry.design
         ]

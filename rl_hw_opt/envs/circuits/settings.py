@@ -175,6 +175,8 @@ class TreeSettings(CircuitSettings):
     """Edits that need more stages are masked. By default, the start's stages plus one."""
     burst_moves: NonNegativeInt = 0
     """Moves of local search for each target on each step, from the last step's implementation."""
+    cell_actions: bool = False
+    """Add two actions in each column, `anneal` and `end_ripple`. Needs `burst_moves`."""
     synthesis_type: Literal["v1", "v2", "v3", "v5"] = "v1"
     """The Yosys recipe: v1 keeps the adders' hierarchy and v3 flattens; v5 and v2 are those two
     with ABC's fast script."""
@@ -206,6 +208,11 @@ class TreeSettings(CircuitSettings):
     @model_validator(mode="after")
     def _check_tree(self) -> Self:
         self._needs("burst_moves", "direct")
+        if self.cell_actions and (not self.burst_moves or self.model_evaluation_share):
+            raise InputError(
+                "cell_actions work on the last step's netlists. Set burst_moves, and leave out "
+                "model_evaluation_share."
+            )
         self._needs("model_evaluation_share", "direct", "simulate")
         self._needs("ppa_model_path", "ppa_model")
         if self.reward_type == "ppa_model" and not (self.ppa_model_path or self.benchmarks):

@@ -3,7 +3,7 @@
 A state is an array that is never changed in place.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,12 +19,23 @@ from rl_hw_opt.pool.view import spectral_distance
 State = NDArray[Any]
 # Arrays whose last axis is the column; but the mask's first axis is.
 Features = dict[str, NDArray[Any]]
+CELL_ACTIONS = ("anneal", "end_ripple")
+
+
+class Edit(NamedTuple):
+    """What an action makes of a state, and what it asks of the burst."""
+
+    state: State
+    legalised: int = 0
+    column: int | None = None
+    ripple: int | None = None
 
 
 class TreeShape:
     def __init__(self, settings: TreeSettings) -> None:
         self.function = function = settings.function()
         self.booth = settings.uses_booth
+        self._kinds = (*tree.EDITS, *CELL_ACTIONS * settings.cell_actions)
         self.heights = np.array(make_heap(function, self.booth).heights, np.int32)
         self.width = len(self.heights)
         self.baseline = tree.wallace(self.heights)
@@ -50,12 +61,16 @@ class TreeShape:
         """No count is larger: each stage of a column holds fewer adders than the tallest's bits."""
         return self.stages * self._tallest
 
-    @staticmethod
-    def action_names(width: int) -> list[str]:
-        return [f"{kind}:{column}" for column in range(width) for kind in tree.EDITS]
+    def action_names(self, width: int) -> list[str]:
+        return [f"{kind}:{column}" for column in range(width) for kind in self._kinds]
 
-    def edit(self, state: State, column: int, kind: int) -> tuple[State, int]:
-        return tree.edit(self.heights, state, 4 * column + kind)
+    def edit(self, state: State, column: int, kind: int) -> Edit:
+        match self._kinds[kind]:
+            case "anneal":
+                return Edit(state, column=column)
+            case "end_ripple":
+                return Edit(state, column=column, ripple=column)
+        return Edit(*tree.edit(self.heights, state, 4 * column + kind))
 
     def features(self, state: State) -> Features:
         image = tree.stage_image(self.heights, state, self.stages)
@@ -66,7 +81,9 @@ class TreeShape:
         columns[4] = state[tree.HALF] / self.stages
         columns[5] = tree.leftover(self.heights, state) == 2
         columns[6] = (1 - used[::-1].argmax(axis=0) / self.stages) * used.any(axis=0)
-        mask = tree.action_mask(self.heights, state, self.stages).reshape(-1, 4)
+        mask = np.ones((self.width, len(self._kinds)), np.int8)
+        mask[:, :4] = tree.action_mask(self.heights, state, self.stages).reshape(-1, 4)
+        mask[:, 5:] = not self.function.carry_save  # That has no final adder, so no ripple.
         return {"state": state, "image": image, "columns": columns, "action_mask": mask}
 
     def counted(self, state: State) -> dict[str, int]:
@@ -110,8 +127,8 @@ class PrefixShape:
         bits = range(width)
         return [f"{kind}:{msb}:{lsb}" for msb in bits for lsb in bits for kind in prefix.EDITS]
 
-    def edit(self, state: State, column: int, kind: int) -> tuple[State, int]:
-        return prefix.edit(state, column, kind // 2)
+    def edit(self, state: State, column: int, kind: int) -> Edit:
+        return Edit(*prefix.edit(state, column, kind // 2))
 
     def features(self, state: State) -> Features:
         """A column is an msb, so the grids are shown transposed."""

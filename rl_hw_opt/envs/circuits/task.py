@@ -11,7 +11,7 @@ from rl_hw_opt.envs.circuits.front import to_point, to_text
 from rl_hw_opt.envs.circuits.imagination import Imagination
 from rl_hw_opt.envs.circuits.rewards import Cost, CountedReward, MeasuredReward, Weights
 from rl_hw_opt.envs.circuits.settings import TreeSettings
-from rl_hw_opt.envs.circuits.shapes import State, TreeShape
+from rl_hw_opt.envs.circuits.shapes import Edit, State, TreeShape
 from rl_hw_opt.envs.circuits.workbench import Workbench
 from rl_hw_opt.errors import RunError
 from rl_hw_opt.pool.client import PoolClient
@@ -82,13 +82,14 @@ class Task:
         known = Evaluation(pick.measurement.values) if pick.measurement else self.start.evaluation
         return Position(state, known, self.rewards.cost(known.values))
 
-    def move_to(self, state: State, last: Position, rng: np.random.Generator) -> Position:
+    def move_to(self, edit: Edit, last: Position, rng: np.random.Generator) -> Position:
         """Raises `RunError` if the state cannot be measured."""
+        state = edit.state
         if self.imagination and self.imagination.ready and rng.random() < self._imagined_share:
             values = self.imagination.imagine(state)
             evaluation = last.evaluation._replace(values=values)
             return Position(state, evaluation, self.rewards.cost(values), imagined=True)
-        return self._offer(state, self.bench.measure_step(state, self.targets, last.evaluation))
+        return self._offer(state, self.bench.measure_step(edit, self.targets, last.evaluation))
 
     def check_imagined_best(self) -> None:
         """Measure the most promising imagined state: only so can it reach the shared pool."""

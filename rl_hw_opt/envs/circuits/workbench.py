@@ -9,7 +9,7 @@ from rl_hw_opt.envs.base import BaseEnv
 from rl_hw_opt.envs.circuits.evaluators import Direct, Evaluation, Targets, make_evaluator
 from rl_hw_opt.envs.circuits.front import from_text, to_text
 from rl_hw_opt.envs.circuits.prepared import Benchmark
-from rl_hw_opt.envs.circuits.shapes import State
+from rl_hw_opt.envs.circuits.shapes import Edit, State
 from rl_hw_opt.errors import RunError
 from rl_hw_opt.pool.shelf import Measurement
 
@@ -45,13 +45,13 @@ class Workbench:
                 return self.measure(state, targets)
         return self.measure(state, targets)
 
-    def measure_step(self, state: State, targets: Targets, last: Evaluation) -> Evaluation:
+    def measure_step(self, edit: Edit, targets: Targets, last: Evaluation) -> Evaluation:
         """With a burst, the result depends on the last step, so it is never cached."""
         if not (burster := self._burster):
-            return self.measure(state, targets)
+            return self.measure(edit.state, targets)
         seed = int(self._env.np_random.integers(1 << 31))
         self._env.counters["moves"] += burster.moves * len(targets)
-        return self._counted(lambda: burster.burst(state, targets, last, seed))
+        return self._counted(lambda: burster.burst(edit, targets, last, seed))
 
     def detail(self, evaluation: Evaluation) -> str:
         """What the pool keeps beside the measures: the implementations, if bursts made them."""
