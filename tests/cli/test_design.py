@@ -129,6 +129,16 @@ def test_a_search_continues_from_a_result_or_a_pool(result, tmp_path, capsys):
     assert "is for another function" in capsys.readouterr().err
 
 
+def test_a_front_of_format_1_is_proven_and_searched_on(tmp_path):
+    sample = FORMATS / "front-1"
+    assert command("verify", sample) == 0
+    line = "design multiplier --width 2 --moves 1 --baseline-seconds 0"
+    designs = design(line, tmp_path, "--start", sample)["designs"]
+    stored = StoredFront(sample).designs
+    assert designs[0]["delay"] <= stored[0].measures.delay
+    assert designs[-1]["area"] <= stored[-1].measures.area
+
+
 def test_ctrl_c_keeps_the_front(tmp_path):
     line = f"-m rl_hw_opt {MULTIPLIER} --seconds 9000 --out .".split()
     with subprocess.Popen([sys.executable, *line], cwd=tmp_path, stderr=subprocess.PIPE) as process:

@@ -14,6 +14,7 @@ from rl_hw_opt.compilers.recipe import Builder, Recipe
 from rl_hw_opt.compilers.toolchain import find_clang
 
 TOOL = [sys.executable, "-m", "rl_hw_opt"]
+OTHER_POLICY = Path(__file__).parents[1] / "formats/policy-1.npz"
 
 
 def call(*arguments, cwd, status=0):
@@ -116,6 +117,7 @@ def test_no_time_gives_the_baseline(tmp_path):
         (["good.c", "--check", "true"], "{object}"),
         (["good.c", "--compiler", "no-such-cc"], "Cannot find the compiler 'no-such-cc'"),
         (["good.c", "--", "-fno-lto", "-flto=thin"], "-flto=thin"),
+        (["good.c", "--policy", OTHER_POLICY], "trained on LlvmInlining-v0"),
         (["moved.json"], "If the project has moved"),
     ],
 )
