@@ -1,6 +1,6 @@
 """From one trial's settings to a checked RLlib configuration, with all its files read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -52,11 +52,13 @@ class Plan:
         return getattr(self.prepared, "problems", {})
 
 
-def make_plan(run: str, config: Mapping[str, Any]) -> Plan:
+def make_plan(run: str, config: Mapping[str, Any], earlier: Iterable[Plan] = ()) -> Plan:
+    """Preparing programs can take minutes, so an `earlier` plan's are used if they are the same."""
     options = modernise(config)
     env_id, env_config = options.pop("env"), mapping(options.pop("env_config", {}), "env_config")
     settings = parse_settings(env_id, env_config, "env_config") if env_id in ENVIRONMENTS else None
-    prepared = settings.prepare() if settings else None
+    same = next((plan for plan in earlier if plan.settings == settings), None)
+    prepared = same.prepared if same else settings.prepare() if settings else None
     if (run in OFFLINE) != ("input_" in options):
         raise InputError(
             f"input names a recording, which {', '.join(OFFLINE)} need and no other takes."
@@ -81,13 +83,8 @@ def make_plan(run: str, config: Mapping[str, Any]) -> Plan:
         _check_fit(agent, settings)
         agent.validate()
         if quick:  # Kernels compile here, once, and not on every runner while its clock runs.
-            next(
-                play(
-                    env,
-                    RandomPlayer(Layout.of(env.observation_space, env.action_space).actions),
-                    steps=1,
-                )
-            )
+            actions = Layout.of(env.observation_space, env.action_space).actions
+            next(play(env, RandomPlayer(actions), steps=1))
     return Plan(agent, settings, prepared)
 
 

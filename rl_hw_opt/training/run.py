@@ -39,9 +39,9 @@ class Run:
     def __init__(self, name: str, experiment: Experiment) -> None:
         self.experiment = experiment
         self.storage = Storage(experiment.storage_path, name)
-        self._plans = [
-            make_plan(experiment.run, each) for each in sweeps.examples(experiment.config)
-        ]
+        self._plans: list[Plan] = []
+        for each in sweeps.examples(experiment.config):
+            self._plans.append(make_plan(experiment.run, each, self._plans))
         self._keeper = Keeper(self.storage)
         self._ranking = experiment.ranking(any(plan.problems for plan in self._plans))
         self._restore = self._read_checkpoint(experiment.restore) if experiment.restore else {}
@@ -80,7 +80,7 @@ class Run:
         link = start_pool(storage.folder / POOL_FILE) if ours else None
 
         def admit(config: dict[str, Any]) -> Any:
-            plan = make_plan(experiment.run, config)
+            plan = make_plan(experiment.run, config, self._plans)
             if not can_grow:
                 tuning.check_resources(_resources(plan), tuning.cluster_nodes())
             references = self._keeper.follow(plan)
