@@ -17,6 +17,7 @@ from rl_hw_opt.cli.train import json_option
 from rl_hw_opt.policies.playing import Player, RandomPlayer, play
 from rl_hw_opt.training import sweeps
 from rl_hw_opt.training.experiment import RETURN, STEPS, Experiment, open_env, read_experiments
+from rl_hw_opt.training.older import CONFIG_KEYS, rename
 from rl_hw_opt.training.session import connect
 
 EPISODES = 20
@@ -41,7 +42,7 @@ def build(run: str, config: dict[str, Any]) -> Any:
     from rl_hw_opt.training.plan import make_plan
 
     register_environments()
-    return make_plan(run, {"seed": 0} | config | {"num_env_runners": 0}).agent.build_algo()
+    return make_plan(run, {"seed": 0} | rename(config, CONFIG_KEYS) | {"num_env_runners": 0}).agent.build_algo()
 
 
 def policy_of(algorithm: Any) -> Any:

@@ -45,12 +45,22 @@ class _Maker:
             self._pool = PoolClient(link, ticket["trial"] if ticket else "")
         worker, number = getattr(context, "worker_index", 0), next(self._numbers)
         if not self._handout:
-            return make_env(self._env_id, config, Runner(worker + number, self._pool))
+            return _SeededOnce(make_env(self._env_id, config, Runner(worker + number, self._pool)))
         agent = self._handout.plan.agent
         index = max(worker - 1, 0) * agent.num_envs_per_env_runner + number
         cpus = agent.num_cpus_per_env_runner if worker else agent.num_cpus_for_main_process
         runner = Runner(index, self._pool, self._handout.plan.prepared, max(int(cpus), 1))
-        return _Tallied(make_env(self._env_id, config, runner))
+        return _Tallied(_SeededOnce(make_env(self._env_id, config, runner)))
+
+
+class _SeededOnce(gymnasium.Wrapper):
+    """When RLlib samples whole episodes it gives its seed anew each time, so all would be alike."""
+
+    _seeded = False
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        seed, self._seeded = None if self._seeded else seed, True
+        return self.env.reset(seed=seed, options=options)
 
 
 class _Tallied(gymnasium.Wrapper):

@@ -1,5 +1,6 @@
 """From one trial's settings to a checked RLlib configuration, with all its files read."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
@@ -82,10 +83,16 @@ def make_plan(run: str, config: Mapping[str, Any], earlier: Iterable[Plan] = ())
             _leave_cpus_to_runners(agent)
         _check_fit(agent, settings)
         agent.validate()
-        if quick:  # Kernels compile here, once, and not on every runner while its clock runs.
-            actions = Layout.of(env.observation_space, env.action_space).actions
-            next(play(env, RandomPlayer(actions), steps=1))
+        if quick:
+            _compile_kernels(env)
     return Plan(agent, settings, prepared)
+
+
+def _compile_kernels(env: gymnasium.Env) -> None:
+    """Here, once, and not on every runner while its clock runs."""
+    actions = Layout.of(env.observation_space, env.action_space).actions
+    with warnings.catch_warnings(action="ignore"):  # A reset policy has no agent to ask yet.
+        next(play(env, RandomPlayer(actions), steps=1))
 
 
 @contextmanager

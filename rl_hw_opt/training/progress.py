@@ -34,6 +34,7 @@ _COLUMNS = {
 class Progress(tune.Callback):
     def __init__(self, keeper: Keeper) -> None:
         self.trials: list[Any] = []
+        self.unfinished = False
         self._keeper = keeper
         self._columns: list[str] = []
         self._rows = 0
@@ -52,6 +53,10 @@ class Progress(tune.Callback):
         if time.monotonic() - self._drawn_at > PICTURE_SECONDS:
             draw_fronts(self._keeper)
             self._drawn_at = time.monotonic()
+
+    def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
+        """After its last step Tune marks every trial as ended, even one that Ctrl-C cut short."""
+        self.unfinished = not all(trial.is_finished() for trial in trials)
 
     def on_trial_result(
         self, iteration: int, trials: list[Any], trial: Any, result: dict[str, Any], **info: Any

@@ -61,7 +61,7 @@ class Run:
         print(f"Training {self.storage.name} in {self.storage.location}.{until}", flush=True)
         self._fit(progress, earlier, can_grow)
         failed = [trial for trial in progress.trials if trial.status == TuneTrial.ERROR]
-        interrupted = not all(trial.is_finished() for trial in progress.trials)
+        interrupted = progress.unfinished
         if not interrupted and len(failed) < len(progress.trials):
             interrupted = not self._polish(progress.trials, time.monotonic() - began)
         self._close(progress.trials, report=not interrupted)

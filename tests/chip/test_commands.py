@@ -92,14 +92,14 @@ def test_a_pipelined_front_meets_its_period_and_is_proven_again(tmp_path, capsys
     assert "y[0] comes after 0 cycles, not 1" in capsys.readouterr().out
 
 
-def test_score_adds_yosys_and_a_tree_to_the_report(front, capsys):
-    problem = StoredFront(front).problem()
-    problem.library.write_liberty(front)
+def test_score_adds_yosys_and_a_tree_to_the_report(front, tmp_path_factory, capsys):
+    problem, work = StoredFront(front).problem(), tmp_path_factory.mktemp("plain")  # for ABC
+    problem.library.write_liberty(work)
     rtl = "module m(input [4:0] p, q, output [9:0] r); assign r = p * q; endmodule"
-    (front / "m.v").write_text(rtl)
+    (work / "m.v").write_text(rtl)
     script = "read_verilog m.v; synth; abc -fast -liberty cells0.lib; write_verilog g.v; "
-    log = processes.run(["yosys", "-p", f"{script}stat -liberty cells0.lib"], seconds=60, cwd=front)
-    (front / "g.v").rename(front / "<b>.v")
+    log = processes.run(["yosys", "-p", f"{script}stat -liberty cells0.lib"], seconds=60, cwd=work)
+    (work / "g.v").rename(front / "<b>.v")
     tree = front / "wallace.txt"
     write_tree(tree, problem.function, wallace(make_heap(problem.function).heights))
 

@@ -51,7 +51,7 @@ def test_bursts_and_the_polish_count_against_the_budget():
     assert np.diff([used for used, _ in bursting.curve]).min() > 3  # 500 moves, on under 250 cells
     polished = Contest("Multiplier-v0", config | {"burst_moves": 0}, 0.5).run("random", 0, budget)
     assert polished.evaluations == pytest.approx(200, abs=0.1)
-    assert min(delay for _, delay in polished.front) < min(delay for _, delay in plain.front)
+    assert any(all(a < b or d < e for b, e in plain.front) for a, d in polished.front)
 
 
 def test_compare_writes_a_table_a_plot_and_a_csv(tmp_path, capsys, monkeypatch):

@@ -16,6 +16,7 @@ from rl_hw_opt.policies.policy import Policy
 from rl_hw_opt.training import sweeps
 from rl_hw_opt.training.environments import register_environments
 from rl_hw_opt.training.experiment import EXAMPLES, read_experiments
+from rl_hw_opt.training.older import CONFIG_KEYS, rename
 from rl_hw_opt.training.plan import make_plan
 from rl_hw_opt.training.session import connect
 
@@ -40,7 +41,8 @@ def local_ray():
 
 
 def train(run_name, config, iterations=1):
-    algorithm = make_plan(run_name, config | {"num_env_runners": 0, "seed": 0}).agent.build_algo()
+    config = rename(config, CONFIG_KEYS) | {"num_env_runners": 0, "seed": 0}
+    algorithm = make_plan(run_name, config).agent.build_algo()
     try:
         results = [algorithm.train() for _ in range(iterations)]
         return results[-1], algorithm.learner_group._learner.module["default_policy"]
@@ -69,6 +71,15 @@ def test_an_example_trains(path, tmp_path, monkeypatch):
         if config.get("env_config", {}).get("reward_type") == "simulate":
             config["env_config"]["target_delay"] = [4000]  # One synthesis a step, not four.
         assert_it_learnt(train(agent, config | {"evaluation_interval": None})[0])
+
+
+def test_a_seeded_run_of_whole_episodes_moves_through_its_benchmarks():
+    env_config = {"benchmarks": [3, 8], "reward_type": "node_num", "max_episode_steps": 1}
+    config = {"env": "Multiplier-v0", "env_config": env_config, "batch_mode": "complete_episodes"}
+    algorithm = make_plan("PPO", config | SHORT["PPO"] | {"seed": 0}).agent.build_algo()
+    episodes = [algorithm.env_runner.sample(num_episodes=1)[0] for _ in range(4)]
+    algorithm.stop()
+    assert len({episode.get_infos(0)["benchmark"] for episode in episodes}) == 2
 
 
 def tells_by_the_mask(observation):
