@@ -6,7 +6,7 @@
 llvm-inlining-ppo:
   env: LlvmInlining-v0
   run: PPO
-  stop: {num_env_steps_sampled_lifetime: 48000}
+  stop: {num_env_steps_sampled_lifetime: 72000}
   config:
     gamma: 1.0  # The only reward comes last, and every decision has an equal part in it.
     lambda_: 1.0
@@ -14,7 +14,7 @@ llvm-inlining-ppo:
     train_batch_size_per_learner: 1200
     minibatch_size: 300
     lr: 2.0e-3
-    entropy_coeff: 0.003
+    entropy_coeff: 0.02
     env_config:
       benchmarks: [kernels]
       benchmark_order: random

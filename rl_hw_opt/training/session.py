@@ -118,12 +118,8 @@ def _join(address: str | None, cpus: int | None, dashboard: bool, options: dict[
 
 
 def _silence_logs() -> None:
-    class Quiet(logging.Filter):
-        def filter(self, record: logging.LogRecord) -> bool:
-            return False
-
     for name in ("ray", "ray.rllib", "ray.tune", "ray.train", "ray.data"):
         logger = logging.getLogger(name)
         logger.setLevel(logging.CRITICAL)
         for handler in logger.handlers:
-            handler.addFilter(Quiet())
+            handler.addFilter(lambda record: record.name.partition(".")[0] != "ray")
