@@ -1,11 +1,13 @@
-"""The annealer under incremental timing and under full retiming, with the same moves and seeds.
+"""The annealer under full retiming, and under incremental timing with as many moves and with more.
 
-python benchmarks/incremental.py cells.lib [--width 32] [--moves 30000]
+    python benchmarks/incremental.py cells.lib [--width 32] [--moves 30000]
+
+The incremental timer judges a move by an estimate, so it needs more moves for the same result.
+Its budget doubles until the result is as good.
 """
 
 import argparse
 import time
-from statistics import geometric_mean
 
 from rl_hw_opt import Problem, load_library, multiplier
 from rl_hw_opt.circuits.heap import make_heap
@@ -14,8 +16,8 @@ from rl_hw_opt.search.mapper import Mapper
 from rl_hw_opt.search.objective import Objective
 from rl_hw_opt.search.schedule import Budget, cool
 
-SEEDS = range(2)
 HEAT = 0.4
+DOUBLINGS = 9
 
 
 def main() -> None:
@@ -25,22 +27,29 @@ def main() -> None:
     parser.add_argument("--moves", type=int, default=30_000)
     arguments = parser.parse_args()
     problem = Problem(multiplier(arguments.width), load_library([arguments.library]))
-    mapper, budget, rates = Mapper(problem), Budget(arguments.moves), {}
+    mapper = Mapper(problem)
     start = mapper.on_rung(dadda(make_heap(problem.function).heights), False, 2)
     cool(mapper.bench, Objective(), Budget(1), 0, HEAT)  # Loads the kernels.
-    print(f"start        area x delay {start.measures.area * start.measures.delay:.1f}")
-    for name, incremental in (("incremental", True), ("full", False)):
-        seconds, products = 0.0, []
-        for seed in SEEDS:
-            mapper.bench.load(start.genome.genes)
-            began = time.process_time()
-            genes, _ = cool(mapper.bench, Objective(), budget, seed, HEAT, incremental=incremental)
-            seconds += time.process_time() - began
-            measures = mapper.bench.finish(start.plan, genes).measures
-            products.append(measures.area * measures.delay)
-        rates[name] = len(SEEDS) * arguments.moves / seconds
-        print(f"{name:12} area x delay {geometric_mean(products):.1f}, {rates[name]:,.0f} moves/s")
-    print(f"ratio        {rates['incremental'] / rates['full']:.0f}")
+    print(f"start        area x delay {start.measures.area * start.measures.delay:.0f}")
+
+    def anneal(name: str, moves: int) -> tuple[float, float]:
+        mapper.bench.load(start.genome.genes)
+        began, incremental = time.process_time(), name == "incremental"
+        genes, _ = cool(mapper.bench, Objective(), Budget(moves), 0, HEAT, incremental=incremental)
+        seconds = time.process_time() - began
+        measures = mapper.bench.finish(start.plan, genes).measures
+        product = measures.area * measures.delay
+        print(
+            f"{name:12} area x delay {product:.0f}: {moves} moves, {moves / seconds:,.0f} a second"
+        )
+        return product, seconds
+
+    wanted, full_seconds = anneal("full", arguments.moves)
+    for doubling in range(DOUBLINGS):
+        product, seconds = anneal("incremental", arguments.moves << doubling)
+        if product <= wanted:
+            print(f"As good, {full_seconds / seconds:.0f} times as fast.")
+            return
 
 
 if __name__ == "__main__":

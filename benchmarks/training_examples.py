@@ -42,7 +42,9 @@ def build(run: str, config: dict[str, Any]) -> Any:
     from rl_hw_opt.training.plan import make_plan
 
     register_environments()
-    return make_plan(run, {"seed": 0} | rename(config, CONFIG_KEYS) | {"num_env_runners": 0}).agent.build_algo()
+    return make_plan(
+        run, {"seed": 0} | rename(config, CONFIG_KEYS) | {"num_env_runners": 0}
+    ).agent.build_algo()
 
 
 def policy_of(algorithm: Any) -> Any:

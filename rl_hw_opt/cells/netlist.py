@@ -1,5 +1,6 @@
 """A flat combinational circuit of library cells."""
 
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -59,13 +60,13 @@ class Netlist:
 
     def gates(self) -> Iterator[tuple[int, list[int], list[int]]]:
         """(cell, input nets, output nets) for each gate. An unused output stays, as -1."""
-        rows = zip(self.cells.tolist(), self.inputs.tolist(), self.outputs.tolist(), strict=True)
-        for cell, inputs, outputs in rows:
-            yield cell, [net for net in inputs if net >= 0], outputs
+        used = map(slice, (self.inputs >= 0).sum(axis=1).tolist())
+        inputs = map(operator.getitem, self.inputs.tolist(), used)
+        return zip(self.cells.tolist(), inputs, self.outputs.tolist(), strict=True)
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "gates": [list(gate) for gate in self.gates()],
+            "gates": list(map(list, self.gates())),
             "output_nets": self.output_nets.tolist(),
             "net_count": self.net_count,
         }

@@ -5,7 +5,7 @@ and then one signal for each gate.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 from typing import Literal, NamedTuple
 
 from rl_hw_opt.circuits.function import Function, HeapBit
@@ -28,7 +28,7 @@ class Heap:
     gates: tuple[Gate, ...]
     columns: tuple[tuple[int, ...], ...]
 
-    @property
+    @cached_property
     def heights(self) -> tuple[int, ...]:
         return tuple(len(column) for column in self.columns)
 

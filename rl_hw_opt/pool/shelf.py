@@ -4,6 +4,7 @@ States are JSON values and details are text. The pool looks inside neither.
 """
 
 import json
+import operator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -84,7 +85,7 @@ Change = Begin | Offer | Visit | FrontItem
 
 
 def covers(first: Point, second: Point) -> bool:
-    return all(a <= b for a, b in zip(first, second, strict=True))
+    return all(map(operator.le, first, second))
 
 
 @dataclass

@@ -23,6 +23,7 @@ LADDER = (
     (Effort(price=1.0, slack=1.5, fanout=12, by_or=False), 0.9),
     (Effort(price=4.0, slack=0.5, fanout=8, by_or=True), 0.6),
 )
+_HOPE = 1.1  # Like trees seldom differ by more in their delay on one rung.
 _BURST_HEAT = 0.45
 _MAPPERS_KEPT = 64
 _per_thread = threading.local()
@@ -57,10 +58,17 @@ class Mapper:
         return self.construct(Plan(counts, booth, ripple), effort)
 
     def implement(
-        self, counts: Counts, targets_ns: Sequence[float], booth: bool = False
+        self,
+        counts: Counts,
+        targets_ns: Sequence[float],
+        booth: bool = False,
+        typical: Sequence[float] | None = None,
     ) -> list[Design]:
-        """For each target, the smallest construction that meets it, or else the fastest."""
-        return _for_targets(lambda rung: self.on_rung(counts, booth, rung), targets_ns)
+        """For each target, the smallest construction that meets it, or else the fastest.
+
+        `typical` holds a like tree's delay on each rung, so that hopeless rungs are not built.
+        """
+        return _for_targets(lambda rung: self.on_rung(counts, booth, rung), targets_ns, typical)
 
     def implement_prefix(
         self, splits: Mapping[tuple[int, int], int], targets_ns: Sequence[float]
@@ -69,6 +77,10 @@ class Mapper:
         plan = Plan(np.zeros((2, self.problem.function.width), np.int32), False, 0)
         rows = np.array([(*span, split) for span, split in splits.items()], np.int32).reshape(-1, 3)
         return _for_targets(lambda rung: self.construct(plan, LADDER[rung][0], rows), targets_ns)
+
+    def delays(self, counts: Counts, booth: bool = False) -> list[float]:
+        """Of the construction on each rung."""
+        return [self.on_rung(counts, booth, rung).measures.delay for rung in range(len(LADDER))]
 
     def delay_range(self, counts: Counts, booth: bool = False) -> tuple[float, float]:
         """The delays of the fastest construction and of the smallest."""
@@ -116,13 +128,19 @@ def shared_mapper(problem: Problem) -> Mapper:
     return mapper
 
 
-def _for_targets(on_rung: Callable[[int], Design], targets_ns: Sequence[float]) -> list[Design]:
-    on_rung = cache(on_rung)
+def _for_targets(
+    on_rung: Callable[[int], Design],
+    targets_ns: Sequence[float],
+    typical: Sequence[float] | None = None,
+) -> list[Design]:
+    on_rung, delays = cache(on_rung), typical or [0.0] * len(LADDER)
 
     def smallest_within(target: float) -> Design:
-        for rung in range(len(LADDER)):
+        hopeful = max(_HOPE * target, min(delays))
+        rungs = [rung for rung, delay in enumerate(delays) if delay <= hopeful]
+        for rung in rungs:
             if on_rung(rung).measures.delay <= target:
                 return on_rung(rung)
-        return min(map(on_rung, range(len(LADDER))), key=lambda design: design.measures.delay)
+        return min(map(on_rung, rungs), key=lambda design: design.measures.delay)
 
     return [smallest_within(target) for target in targets_ns]

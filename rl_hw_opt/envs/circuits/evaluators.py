@@ -1,6 +1,7 @@
 """From a state to its raw measures: one evaluator for each `reward_type`."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -87,9 +88,14 @@ class Direct(Evaluator):
 
         return shared_mapper(self.problem)
 
+    @cached_property
+    def _typical(self) -> list[float]:
+        assert isinstance(self.shape, TreeShape)
+        return self._mapper.delays(self.shape.baseline, self.shape.booth)
+
     def _implement(self, state: State, targets_ns: Sequence[float]) -> list["Design"]:
         if isinstance(self.shape, TreeShape):
-            return self._mapper.implement(state, targets_ns, self.shape.booth)
+            return self._mapper.implement(state, targets_ns, self.shape.booth, self._typical)
         return self._mapper.implement_prefix(prefix.splits(state), targets_ns)
 
     def _spread_targets(self) -> Targets:
