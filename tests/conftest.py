@@ -17,6 +17,14 @@ os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112  Or other tests starve R
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+# One worker starts on the longest file, which compiles the search. The next files need no search.
+FIRST = ("tests/training/test_runs", "tests/agents", "tests/compilers", "tests/training")
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    items.sort(key=lambda item: [not item.nodeid.startswith(each) for each in FIRST])
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_home(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
     """A HOME whose bootstrap file stops Ray from asking which cloud it is on.

@@ -7,13 +7,8 @@ llvm-inlining-bc:
   stop: {training_iteration: 1}
   config:
     input: inlining.parquet
-    dataset_num_iters_per_learner: 25
-    model: {network: mlp, fcnet_hiddens: [64, 32], preprocessing: quantiles}
+    dataset_num_iters_per_learner: 40
+    model: {network: mlp, fcnet_hiddens: [32], preprocessing: quantiles}
     env_config:
       benchmarks: [kernels]
-      features: [
-        inlining_default, callee_users, callee_basic_block_count, caller_users,
-        caller_basic_block_count, callsite_height, cost_estimate, callsite_cost, call_penalty,
-        constant_args, sroa_savings, unsimplified_common_instructions, last_call_to_static_bonus,
-        is_callee_avail_external,
-      ]
+      features: [inlining_default, callee_users, callee_basic_block_count, cost_estimate]

@@ -6,22 +6,17 @@
 llvm-inlining-ppo:
   env: LlvmInlining-v0
   run: PPO
-  stop: {num_env_steps_sampled_lifetime: 72000}
+  stop: {num_env_steps_sampled_lifetime: 30000}
   config:
     gamma: 1.0  # The only reward comes last, and every decision has an equal part in it.
     lambda_: 1.0
     batch_mode: complete_episodes
-    train_batch_size_per_learner: 1200
+    train_batch_size_per_learner: 600
     minibatch_size: 300
-    lr: 2.0e-3
-    entropy_coeff: 0.02
+    lr: 3.0e-3
+    entropy_coeff: 0.005
     env_config:
       benchmarks: [kernels]
       benchmark_order: random
-      piece_size: 10
-      features: [
-        inlining_default, callee_users, callee_basic_block_count, caller_users,
-        caller_basic_block_count, callsite_height, cost_estimate, callsite_cost, call_penalty,
-        constant_args, sroa_savings, unsimplified_common_instructions, last_call_to_static_bonus,
-        is_callee_avail_external,
-      ]
+      piece_size: 4
+      features: [inlining_default, callee_users, callee_basic_block_count, cost_estimate]

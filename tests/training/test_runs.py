@@ -22,7 +22,7 @@ from rl_hw_opt.results.folder import StoredFront
 from rl_hw_opt.results.front import covers
 
 RLLIB = Path(sys.executable).with_name("rllib")
-PATIENCE = 240  # Seconds that a wait may take on a busy machine.
+PATIENCE = 480  # Seconds that a wait may take on a busy machine, with the kernels to compile.
 TINY = {"train_batch_size": 8, "num_epochs": 1}
 
 
