@@ -1,6 +1,7 @@
 """The trained compiler policies on programs that they never saw, from compiler_corpus.py.
 
 python benchmarks/compiler_policies.py inlining [POLICY]
+python benchmarks/compiler_policies.py rule
 python benchmarks/compiler_policies.py passes POLICY [--episodes 15]
 """
 
@@ -14,6 +15,7 @@ from typing import Any
 import compiler_corpus as corpus
 import numpy as np
 
+from rl_hw_opt.compilers.inlining import inlining_last_calls
 from rl_hw_opt.envs.base import Runner
 from rl_hw_opt.envs.registry import make_env, parse_settings
 from rl_hw_opt.policies.inlining import SHIPPED_POLICY
@@ -32,14 +34,19 @@ def episode(env: Any, player: Player) -> list[dict[str, Any]]:
     return infos
 
 
-def inlining(policy: Policy, folder: Path) -> None:
-    """One compile of each whole program, taking the policy's best action at every call."""
+def rule(observation: dict[str, Any]) -> int:
+    """The simpler method that the inlining policy has to beat."""
+    return inlining_last_calls(0, {name: int(value[0]) for name, value in observation.items()})
+
+
+def inlining(player: Player, folder: Path) -> None:
+    """One compile of each whole program, with no search."""
     print("| Program | Call sites | -Oz | Policy | Saved |")
     ratios: dict[str, list[float]] = {"C": [], "C++": []}
     for language, programs in zip(ratios, (corpus.held_out_c, corpus.held_out_cpp), strict=True):
         with closing(make_env("LlvmInlining-v0", {"benchmarks": programs(folder)})) as env:
             for _ in env.unwrapped.prepared:
-                infos = episode(env, policy.act)
+                infos = episode(env, player)
                 name, oz_size, size = (infos[-1][key] for key in ("benchmark", "oz_size", "size"))
                 ratios[language].append(size / oz_size)
                 print(f"| {name} | {len(infos)} | {oz_size} | {size} | {1 - size / oz_size:.1%} |")
@@ -77,13 +84,15 @@ def passes(policy: Policy, folder: Path, episodes: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=["inlining", "passes"])
+    parser.add_argument("kind", choices=["inlining", "rule", "passes"])
     parser.add_argument("policy", type=Path, nargs="?", default=SHIPPED_POLICY)
     parser.add_argument("--episodes", type=int, default=15, help="For each program and method.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        if options.kind == "inlining":
-            inlining(Policy.load(options.policy), Path(folder))
+        if options.kind == "rule":
+            inlining(rule, Path(folder))
+        elif options.kind == "inlining":
+            inlining(Policy.load(options.policy).act, Path(folder))
         else:
             passes(Policy.load(options.policy), Path(folder), options.episodes)
 

@@ -46,7 +46,7 @@ def train(out: Path, name: str, algo: str, config: dict, stop: dict) -> None:
 
 def ppo(out: Path, library: str, steps: int | None) -> None:
     config = {"env_config": training_env(library), "gamma": 0.8}
-    train(out, "ppo", "PPO", config, {"num_env_steps_sampled_lifetime": steps or 40_000})
+    train(out, "ppo", "PPO", config, {"num_env_steps_sampled_lifetime": steps or 30_000})
 
 
 def clone(out: Path, library: str, steps: int | None) -> None:

@@ -6,7 +6,7 @@
 llvm-inlining-ppo:
   env: LlvmInlining-v0
   run: PPO
-  stop: {num_env_steps_sampled_lifetime: 30000}
+  stop: {num_env_steps_sampled_lifetime: 18000}
   config:
     gamma: 1.0  # The only reward comes last, and every decision has an equal part in it.
     lambda_: 1.0

@@ -16,6 +16,7 @@ from rl_hw_opt.compilers.toolchain import Compiler
 
 FIRST_CLANG = 17
 """The first version with the interactive inliner."""
+_SMALL_COST = 50
 
 CallSite = dict[str, int]
 """Clang's features by name. `inlining_default` is the answer of its own heuristic."""
@@ -94,6 +95,14 @@ def channel_flags(base: Path | str) -> list[str]:
 def flipping(flips: Collection[int]) -> Advisor:
     """Agrees with clang, except at the call sites with these positions."""
     return lambda position, site: bool(site["inlining_default"]) != (position in flips)
+
+
+def inlining_last_calls(_: int, site: CallSite) -> bool:
+    """Also inlines a small callee at its only call, as a C++ inline function's body then goes."""
+    only_call = (
+        site["callee_users"] == 2
+    )  # Clang counts one more for a function that is not static.
+    return bool(site["inlining_default"]) or (only_call and site["cost_estimate"] < _SMALL_COST)
 
 
 def compile_advised(

@@ -126,11 +126,10 @@ class Search:
         if self._budget.spent() >= until:
             return
         with suppress(CompilerFailure):
-            advice = self._builder.overruled_sites(
-                self._current.recipe, advisor or inlining.flipping(())
-            )
-            proposal = tuple(site for site, overruled in enumerate(advice) if overruled)
-            self._climb([partial(replace, flips=proposal)] if proposal else [], until)
+            for each in filter(None, (inlining.inlining_last_calls, advisor)):
+                advice = self._builder.overruled_sites(self._current.recipe, each)
+                proposal = tuple(site for site, overruled in enumerate(advice) if overruled)
+                self._climb([partial(replace, flips=proposal)] if proposal else [], until)
             self._climb([partial(_flip, site) for site in range(len(advice))], until)
 
     def _climb(self, moves: Iterable[Move], until: float) -> bool:

@@ -12,6 +12,7 @@ from rl_hw_opt.compilers.objects import read_object
 from rl_hw_opt.compilers.programs import KERNELS
 from rl_hw_opt.compilers.recipe import Builder, Recipe
 from rl_hw_opt.compilers.toolchain import find_clang
+from rl_hw_opt.policies.inlining import SHIPPED_POLICY, load_advisor
 
 TOOL = [sys.executable, "-m", "rl_hw_opt"]
 OTHER_POLICY = Path(__file__).parents[1] / "formats/policy-1.npz"
@@ -89,6 +90,14 @@ def test_every_clang_stage_keeps_the_target_and_the_behaviour(tmp_path):
         builder.build(recipe, tmp_path / "tuned.o")
     plain, tuned = (call("readelf", "-A", o, cwd=tmp_path).stdout for o in ("plain.o", "tuned.o"))
     assert "Tag_ABI_VFP_args" in plain and tuned == plain
+
+
+def test_the_shipped_policy_agrees_with_clang_on_clear_cases():
+    advise = load_advisor(SHIPPED_POLICY)
+    tiny = dict(inlining_default=1, callee_users=3, callee_basic_block_count=1, cost_estimate=-35)
+    huge = dict(inlining_default=0, callee_users=9, callee_basic_block_count=40, cost_estimate=900)
+    assert advise(0, tiny) and not advise(0, huge)
+    assert advise(0, {"inlining_default": 1})  # An older clang, which lacks a feature.
 
 
 def test_check_keeps_only_what_passes(tmp_path):
