@@ -6,7 +6,7 @@
 A case is LIBRARY/BLOCK:SECONDS. Libraries are fetched by name, or read as DIR/LIBRARY.lib.gz.
 A margin is the least factor f such that some design has at most f times a point's area and f times
 its delay. Each family of points gets the geometric mean and the worst. `constructed` is our own
-front before any search; FILE adds others, as JSON: {"nangate45/mul8": {family: [[area, delay]]}}.
+front before any search; the others are recorded in FILE, by default reference.json.
 """
 
 import argparse
@@ -44,9 +44,11 @@ def main() -> None:
     parser.add_argument("cases", nargs="+")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--libraries", type=Path)
-    parser.add_argument("--reference", type=Path)
+    parser.add_argument(
+        "--reference", type=Path, default=Path(__file__).with_name("reference.json")
+    )
     arguments = parser.parse_args()
-    reference = json.loads(arguments.reference.read_text()) if arguments.reference else {}
+    reference = json.loads(arguments.reference.read_text())
     for case, seconds in (each.split(":") for each in arguments.cases):
         out, began = arguments.out / case.replace("/", "-"), time.monotonic()
         design(case, seconds, arguments.libraries, out)
