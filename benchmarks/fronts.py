@@ -4,6 +4,7 @@
         [--libraries DIR] [--reference FILE]
 
 A case is LIBRARY/BLOCK:SECONDS. Libraries are fetched by name, or read as DIR/LIBRARY.lib.gz.
+With 0 seconds, the front that is already in --out is compared, such as a training run's.
 A margin is the least factor f such that some design has at most f times a point's area and f times
 its delay. Each family of points gets the geometric mean and the worst. `constructed` is our own
 front before any search; the others are recorded in FILE, by default reference.json.
@@ -51,7 +52,10 @@ def main() -> None:
     reference = json.loads(arguments.reference.read_text())
     for case, seconds in (each.split(":") for each in arguments.cases):
         out, began = arguments.out / case.replace("/", "-"), time.monotonic()
-        design(case, seconds, arguments.libraries, out)
+        if float(seconds):
+            design(case, seconds, arguments.libraries, out)
+        else:
+            out = arguments.out
         elapsed, stored = time.monotonic() - began, StoredFront(out)
         front = [each.measures[:2] for each in stored.designs]
         constructed = [each.measures[:2] for each in explore(stored.problem(), moves=1)]
