@@ -3,7 +3,7 @@
 llvm-passes-ppo:
   env: LlvmPasses-v0
   run: PPO
-  stop: {num_env_steps_sampled_lifetime: 40000}
+  stop: {num_env_steps_sampled_lifetime: 20000}
   config:
     gamma: 0.9
     lambda_: 0.7
