@@ -1,6 +1,5 @@
 """A flat combinational circuit of library cells."""
 
-import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -60,8 +59,8 @@ class Netlist:
 
     def gates(self) -> Iterator[tuple[int, list[int], list[int]]]:
         """(cell, input nets, output nets) for each gate. An unused output stays, as -1."""
-        used = map(slice, (self.inputs >= 0).sum(axis=1).tolist())
-        inputs = map(operator.getitem, self.inputs.tolist(), used)
+        used = (self.inputs >= 0).sum(axis=1).tolist()
+        inputs = [row[:count] for row, count in zip(self.inputs.tolist(), used, strict=True)]
         return zip(self.cells.tolist(), inputs, self.outputs.tolist(), strict=True)
 
     def to_json(self) -> dict[str, Any]:

@@ -128,7 +128,7 @@ def test_agents_score_start_states(agent, policy):
     short = SHORT.get(
         agent,
         {"train_batch_size": 10, "rollout_fragment_length": 10, "min_time_s_per_iteration": 0.2},
-    )
+    ) | {"num_learners": 0}
     result, _ = train(agent, {"env": "VectorAdder-v0", "env_config": env_config, **short}, 6)
     assert result["env_runners"]["num_episodes_lifetime"] > 1
 

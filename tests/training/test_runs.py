@@ -119,6 +119,7 @@ def assert_it_keeps_to_this_machine(driver):
     assert home != Path.home() and (home / "ray_bootstrap_config.yaml").exists()
 
 
+@pytest.mark.filterwarnings("ignore:.*needs an agent's scorer")  # `evaluate` has none
 def test_two_runners_share_a_pool_and_survive_every_kill(train, tmp_path, capsys):
     folder, scratch = tmp_path / "runs" / "faults", tmp_path / "scratch"
     env_config = {
