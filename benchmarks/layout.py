@@ -95,7 +95,7 @@ def main() -> None:
         next((i for i, d in enumerate(front) if d.measures.area <= share * fastest.area), 0)
         for share in shares
     }
-    entrants = [(f"Yosys: {name}", netlist) for name, netlist in theirs[:2]]
+    entrants = [(f"Yosys: {name}", netlist) for name, netlist in theirs[:1]]
     entrants += [(f"ours: design {i}", front[i].netlist) for i in sorted(picks)]
     with tempfile.TemporaryDirectory() as scratch:
         for i, (name, netlist) in enumerate(entrants):
