@@ -28,7 +28,9 @@ UNIT = "picorv32_pcpi_fast_mul"
 SIZING = "topo;buffer;upsize;dnsize"
 MAPPINGS = {"area": f"strash;dch;amap,-m;{SIZING}", "delay": f"strash;dch;map,-G,250;{SIZING}"}
 SKLANSKY = "-extra-map +/choices/sklansky.v"
-OURS = "techmap -map block_techmap.v; read_verilog block.v"
+OURS = (
+    "techmap -map block_techmap.v; rename -enumerate -pattern block_% t:block; read_verilog block.v"
+)
 
 
 def synthesise(problem: Problem, folder: Path, before: str, options: str, mapping: str) -> str:
