@@ -26,26 +26,18 @@ PROGRAMS = ["crc32", "kernels:calculator", f"{ZLIB}/enough.c", f"{ZLIB}/gun.c", 
 EPISODES, STEPS = 10, 50
 
 
-def cpu_seconds() -> float:
-    """Of this process and the back ends' own, which other work on the machine disturbs less."""
-    children = Path("/proc/thread-self/children").read_text().split()
-    tasks = (task for child in children for task in Path(f"/proc/{child}/task").iterdir())
-    theirs = sum(int((task / "schedstat").read_text().split()[0]) for task in tasks)
-    return time.process_time() + theirs / 1e9
-
-
 def episode(backend: PassBackend, bitcode: bytes, names: list[str]) -> Counter[str]:
     backend.start(bitcode)
-    cpu, wall = cpu_seconds(), time.perf_counter()
+    began = time.perf_counter()
     for name in names:
         backend.apply(name)
-    return Counter(wall=time.perf_counter() - wall, cpu=cpu_seconds() - cpu, steps=len(names))
+    return Counter(wall=time.perf_counter() - began, steps=len(names))
 
 
 def main() -> None:
     settings = parse_settings("LlvmPasses-v0", {"backend": "compiler_gym", "benchmarks": PROGRAMS})
     draw, ratios = random.Random(0), []
-    print("| Program | Instructions | Native | CompilerGym | Ratio | Ratio by CPU time |")
+    print("| Program | Instructions | Native | CompilerGym | Ratio |")
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(NativeBackend(find_clang(), Path(folder), 60)) as native,
@@ -61,14 +53,13 @@ def main() -> None:
                 except CompilerFailure:
                     continue
                 ours, theirs = ours + times[0], theirs + times[1]
-            ratios.append([theirs[clock] / ours[clock] for clock in ("wall", "cpu")])
+            ratios.append(theirs["wall"] / ours["wall"])
             print(
                 f"| {unit.name} | {service.start(unit.content)[INSTRUCTIONS]} "
                 f"| {ours['steps'] / ours['wall']:.0f} | {theirs['steps'] / theirs['wall']:.0f} "
-                f"| {ratios[-1][0]:.1f} | {ratios[-1][1]:.1f} |"
+                f"| {ratios[-1]:.1f} |"
             )
-    wall, cpu = map(geometric_mean, zip(*ratios, strict=True))
-    print(f"| Geometric mean | | | | {wall:.1f} | {cpu:.1f} |")
+    print(f"| Geometric mean | | | | {geometric_mean(ratios):.1f} |")
 
 
 if __name__ == "__main__":

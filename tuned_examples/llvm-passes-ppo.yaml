@@ -16,7 +16,7 @@ llvm-passes-ppo:
       steps_in_observation: true
       history_in_observation: true
       allowed_actions: [
-        adce, aggressive-instcombine, attributor, correlated-propagation, deadargelim, dse,
+        adce, aggressive-instcombine, correlated-propagation, deadargelim, dse,
         early-cse-memssa, functionattrs, globalopt, gvn, gvn-hoist, indvars, inline, instcombine,
         ipsccp, jump-threading, licm, loop-idiom, memcpyopt, mergefunc, mldst-motion, newgvn,
         reassociate, simplifycfg, sroa,
