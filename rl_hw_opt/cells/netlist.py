@@ -59,13 +59,13 @@ class Netlist:
 
     def gates(self) -> Iterator[tuple[int, list[int], list[int]]]:
         """(cell, input nets, output nets) for each gate. An unused output stays, as -1."""
-        used = (self.inputs >= 0).sum(axis=1).tolist()
-        inputs = [row[:count] for row, count in zip(self.inputs.tolist(), used, strict=True)]
-        return zip(self.cells.tolist(), inputs, self.outputs.tolist(), strict=True)
+        rows = zip(self.cells.tolist(), self.inputs.tolist(), self.outputs.tolist(), strict=True)
+        for cell, inputs, outputs in rows:
+            yield cell, [net for net in inputs if net >= 0], outputs
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "gates": list(map(list, self.gates())),
+            "gates": [list(gate) for gate in self.gates()],
             "output_nets": self.output_nets.tolist(),
             "net_count": self.net_count,
         }

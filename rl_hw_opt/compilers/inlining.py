@@ -99,9 +99,8 @@ def flipping(flips: Collection[int]) -> Advisor:
 
 def inlining_last_calls(_: int, site: CallSite) -> bool:
     """Also inlines a small callee at its only call, as a C++ inline function's body then goes."""
-    only_call = (
-        site["callee_users"] == 2
-    )  # Clang counts one more for a function that is not static.
+    # Clang counts one more user for a function that is not static.
+    only_call = site["callee_users"] == 2
     return bool(site["inlining_default"]) or (only_call and site["cost_estimate"] < _SMALL_COST)
 
 
