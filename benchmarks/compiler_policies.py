@@ -2,7 +2,7 @@
 
 python benchmarks/compiler_policies.py inlining [POLICY]
 python benchmarks/compiler_policies.py rule
-python benchmarks/compiler_policies.py passes POLICY [--episodes 15]
+python benchmarks/compiler_policies.py passes POLICY [--episodes 15] [--backend compiler_gym]
 """
 
 import argparse
@@ -54,11 +54,11 @@ def inlining(player: Player, folder: Path) -> None:
         print(f"| {label}, geometric mean of {len(some)} | | | | {1 - geometric_mean(some):.2%} |")
 
 
-def passes(policy: Policy, folder: Path, episodes: int) -> None:
+def passes(policy: Policy, folder: Path, episodes: int, backend: str) -> None:
     """The best module met in some episodes of the policy's draws, and of random ones."""
     [example] = read_experiments("llvm-passes-ppo", {}).values()
     config = example.config["env_config"] | {"benchmarks": corpus.held_out_c(folder)}
-    config["failure_dir"] = folder / "failures"
+    config |= {"failure_dir": folder / "failures", "backend": backend}
     rng, rows = np.random.default_rng(0), []
     players = (
         lambda observation: policy.act(observation, rng),
@@ -87,6 +87,7 @@ def main() -> None:
     parser.add_argument("kind", choices=["inlining", "rule", "passes"])
     parser.add_argument("policy", type=Path, nargs="?", default=SHIPPED_POLICY)
     parser.add_argument("--episodes", type=int, default=15, help="For each program and method.")
+    parser.add_argument("--backend", default="native", help="For the pass policy.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if options.kind == "rule":
@@ -94,7 +95,7 @@ def main() -> None:
         elif options.kind == "inlining":
             inlining(Policy.load(options.policy).act, Path(folder))
         else:
-            passes(Policy.load(options.policy), Path(folder), options.episodes)
+            passes(Policy.load(options.policy), Path(folder), options.episodes, options.backend)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Train the inlining policy that `shrink` uses, or the pass policy, on the training programs.
 
     python benchmarks/compiler_train.py inlining --out rl_hw_opt/policies/inlining.npz
-    python benchmarks/compiler_train.py passes --out passes.npz
+    python benchmarks/compiler_train.py passes --out passes.npz [--backend compiler_gym]
 
 Each step is an ordinary command on a tuned example, with the programs of compiler_corpus.py.
 """
@@ -35,9 +35,9 @@ def inlining(folder: Path) -> Path:
     return train("llvm-inlining-ppo", folder, warm_start=clone, env_config=programs)
 
 
-def passes(folder: Path) -> Path:
+def passes(folder: Path, backend: str) -> Path:
     programs = {"benchmarks": ["kernels", corpus.training_c(folder, without=corpus.LARGE)]}
-    return train("llvm-passes-ppo", folder, env_config=programs)
+    return train("llvm-passes-ppo", folder, env_config=programs | {"backend": backend})
 
 
 def main() -> None:
@@ -45,11 +45,12 @@ def main() -> None:
     parser.add_argument("policy", choices=["inlining", "passes"])
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--keep", type=Path, help="A folder for the runs, else a temporary one.")
+    parser.add_argument("--backend", default="native", help="For the pass policy.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         folder = (options.keep or Path(temporary)).absolute()
         folder.mkdir(parents=True, exist_ok=True)
-        run = inlining(folder) if options.policy == "inlining" else passes(folder)
+        run = inlining(folder) if options.policy == "inlining" else passes(folder, options.backend)
         tool("export", run, "--out", options.out)
 
 

@@ -2,11 +2,13 @@
 
     python benchmarks/transfer.py ppo     --out DIR --library SKY130
     python benchmarks/transfer.py clone   --out DIR --library SKY130
+    python benchmarks/transfer.py cells   --out DIR --library SKY130
     python benchmarks/transfer.py steps   --out DIR --library NANGATE45
     python benchmarks/transfer.py seconds --out DIR --library NANGATE45
+    python benchmarks/transfer.py design  --out DIR --library NANGATE45
 
-`ppo` and `clone` train on multipliers of 6 to 12 bits, on the generic library and the one given.
-The others play every policy in DIR on a 16 x 16 multiplier, beside the methods that do not learn.
+The first three train on multipliers of 6 to 12 bits, on the generic library and the one given.
+The others play those policies on a 16 x 16 multiplier, beside the methods that do not learn.
 """
 
 import argparse
@@ -23,6 +25,7 @@ from rl_hw_opt.comparison.standings import Estimate, tables
 
 ENV = "Multiplier-v0"
 EPISODES = {"max_episode_steps": 25, "long_term_reward_scale": 0, "timing_in_observation": True}
+ON_CELLS = {"burst_moves": 200, "cell_actions": True}
 SEEDS = range(5)
 
 
@@ -60,10 +63,19 @@ def clone(out: Path, library: str, steps: int | None) -> None:
     train(out, "clone", "BC", config, {"training_iteration": 10})
 
 
-def play(out: Path, library: str, methods: list[str], budget: Budget) -> dict[str, list]:
+def cells(out: Path, library: str, steps: int | None) -> None:
+    """PPO that also chooses the column in which the search on cells works next."""
+    config = {"env_config": training_env(library) | ON_CELLS, "gamma": 0.8}
+    train(out, "cells", "PPO", config, {"num_env_steps_sampled_lifetime": steps or 10_000})
+
+
+def play(
+    library: str, methods: list[str], budget: Budget, more: dict | None = None, polish: float = 0
+) -> dict[str, list]:
     """Only a policy pays for the timer's features."""
-    config = EPISODES | {"width": 16, "library": library}
-    seeing, blind = Contest(ENV, config), Contest(ENV, config | {"timing_in_observation": False})
+    config = EPISODES | {"width": 16, "library": library} | (more or {})
+    seeing = Contest(ENV, config, polish)
+    blind = Contest(ENV, config | {"timing_in_observation": False}, polish)
     seeing.warm_up(methods)
     runs = {method: [] for method in methods}
     for seed in SEEDS:
@@ -75,9 +87,20 @@ def play(out: Path, library: str, methods: list[str], budget: Budget) -> dict[st
     return runs
 
 
+def tree_policies(out: Path) -> list[str]:
+    return [str(out / "ppo.npz"), str(out / "clone.npz")]
+
+
+def print_changes(runs: dict[str, list], rival: str) -> None:
+    print(f"Change in cost from {rival}, in percent:")
+    for method in sorted(runs.keys() - {rival}):
+        pairs = zip(runs[method], runs[rival], strict=True)
+        print(f"  {method}: {Estimate.of([100 * (a.cost / b.cost - 1) for a, b in pairs])}")
+
+
 def steps(out: Path, library: str, steps: int | None) -> None:
-    policies, budget = sorted(map(str, out.glob("*.npz"))), Budget("evaluations", steps or 1000)
-    runs = play(out, library, ["random", "greedy", "annealing", *policies], budget)
+    methods = ["random", "greedy", "annealing", *tree_policies(out)]
+    runs = play(library, methods, Budget("evaluations", steps or 1000))
     print("Evaluations to reach the final cost of random search with the same seed:")
     for method, own in runs.items():
         needed = [run.reached(rival.cost) for run, rival in zip(own, runs["random"], strict=True)]
@@ -85,16 +108,21 @@ def steps(out: Path, library: str, steps: int | None) -> None:
 
 
 def seconds(out: Path, library: str, steps: int | None) -> None:
-    guided = [f"annealing+{policy}" for policy in sorted(out.glob("*.npz"))]
-    runs = play(out, library, ["annealing", *guided, "design"], Budget("seconds", 4))
-    print("Change in cost from plain annealing, in percent:")
-    for method in [*guided, "design"]:
-        pairs = zip(runs[method], runs["annealing"], strict=True)
-        print(f"  {method}: {Estimate.of([100 * (a.cost / b.cost - 1) for a, b in pairs])}")
+    guided = [f"annealing+{policy}" for policy in tree_policies(out)]
+    runs = play(library, ["annealing", *guided, "design"], Budget("seconds", 4))
+    print_changes(runs, "annealing")
+
+
+def design(out: Path, library: str, steps: int | None) -> None:
+    """Would `design` gain by giving a policy a fifth of its time, or all of it?"""
+    budget = Budget("seconds", 8)
+    print_changes(play(library, ["design", str(out / "ppo.npz")], budget, polish=0.8), "design")
+    methods = ["design", "random", str(out / "cells.npz")]
+    print_changes(play(library, methods, budget, ON_CELLS), "design")
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (ppo, clone, steps, seconds)}
+    parts = {each.__name__: each for each in (ppo, clone, cells, steps, seconds, design)}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("--out", type=Path, required=True)

@@ -64,8 +64,9 @@ class Netlist:
             yield cell, [net for net in inputs if net >= 0], outputs
 
     def to_json(self) -> dict[str, Any]:
+        pins = self.inputs[:, (self.inputs >= 0).any(axis=0)].tolist()
         return {
-            "gates": [list(gate) for gate in self.gates()],
+            "gates": list(zip(self.cells.tolist(), pins, self.outputs.tolist(), strict=True)),
             "output_nets": self.output_nets.tolist(),
             "net_count": self.net_count,
         }

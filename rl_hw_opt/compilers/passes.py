@@ -41,6 +41,8 @@ AUTOPHASE = tuple(
 INSTRUCTIONS = AUTOPHASE.index("TotalInsts")
 
 _RENAMED = {
+    # CompilerGym's LLVM 10 has it switched off. Today's deletes live code, and is very slow.
+    "attributor": "no-op-module",
     "early-cse-memssa": "early-cse<memssa>",
     "flattencfg": "flatten-cfg",
     "functionattrs": "function-attrs",

@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 
 from rl_hw_opt.errors import InputError, did_you_mean
+from rl_hw_opt.policies.inlining import GreedyInliner
 from rl_hw_opt.policies.layout import Layout
 from rl_hw_opt.policies.playing import Player, RandomPlayer
 from rl_hw_opt.policies.policy import Policy
@@ -31,6 +32,8 @@ def named_player(
     layout = Layout.of(env.observation_space, env.action_space)
     if name == "random":
         return RandomPlayer(layout.actions, seed)
+    if name == "greedy" and hasattr(env.unwrapped, "preview_size"):
+        return GreedyInliner(env)
     if name == "greedy":
         return Greedy(env, seed, progress)
     if name == "annealing":

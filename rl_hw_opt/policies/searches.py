@@ -28,7 +28,7 @@ def can_search(env: gymnasium.Env) -> bool:
 class _Search:
     def __init__(self, env: gymnasium.Env, seed: int, progress: Progress | None = None) -> None:
         if not can_search(env):
-            raise InputError("greedy and annealing need a circuit environment, which can undo.")
+            raise InputError("This search needs a circuit environment, which can undo.")
         self._env: Any = env.unwrapped
         self._original = env.get_wrapper_attr("original_action")
         self._rng = np.random.default_rng(seed)

@@ -5,6 +5,7 @@ States are JSON values and details are text. The pool looks inside neither.
 
 import json
 import operator
+from bisect import bisect
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -85,12 +86,17 @@ Change = Begin | Offer | Visit | FrontItem
 
 
 def covers(first: Point, second: Point) -> bool:
+    if len(first) != len(second):
+        raise ValueError(f"The points {first} and {second} have different measures.")
     return all(map(operator.le, first, second))
+
+
+point_of = operator.attrgetter("point")
 
 
 @dataclass
 class Shelf:
-    """`entries` and `visits` have the same keys, oldest first."""
+    """`entries` and `visits` have the same keys, oldest first. `front` is sorted by point."""
 
     capacity: int = 0
     entries: dict[str, Entry] = field(default_factory=dict)
@@ -102,7 +108,9 @@ class Shelf:
         return Shelf(self.capacity, {**self.entries}, {**self.visits}, {**self.best}, self.front)
 
     def improves_front(self, point: Point) -> bool:
-        return not any(covers(item.point, point) for item in self.front)
+        """Only an earlier item can cover a point, and the nearest is the likeliest to."""
+        earlier = self.front[: bisect(self.front, point, key=point_of)]
+        return not any(covers(item.point, point) for item in reversed(earlier))
 
     def apply(self, change: Change) -> None:
         match change:
@@ -117,8 +125,9 @@ class Shelf:
                     measurements = change.measurements | old.measurements
                     self.entries[change.key] = replace(old, measurements=measurements)
             case FrontItem() if self.improves_front(change.point):
-                kept = (item for item in self.front if not covers(change.point, item.point))
-                self.front = (*kept, change)
+                place = bisect(self.front, change.point, key=point_of)
+                later = (i for i in self.front[place:] if not covers(change.point, i.point))
+                self.front = (*self.front[:place], change, *later)
 
     def _begin(self, begin: Begin) -> None:
         self.capacity = max(self.capacity, begin.capacity)

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.files import write_atomically
-from rl_hw_opt.pool.shelf import Best, Change, Entry, FrontItem, Shelf
+from rl_hw_opt.pool.shelf import Best, Change, Entry, FrontItem, Point, Shelf, point_of
 
 FORMAT: Literal[1] = 1
 
@@ -45,12 +45,19 @@ class Difference(NamedTuple):
     visits: dict[str, int]
     entries: dict[str, Entry]
     best: dict[str, Best]
-    front: tuple[FrontItem, ...] | None
+    new_points: list[Point]
+    """Those that joined the front. Whatever left it is covered by one of them."""
+    afresh: bool
+    """The pool has restarted, and may have lost some of the points that the reader knows."""
 
     def applied_to(self, old: Shelf) -> Shelf:
         entries = {key: self.entries.get(key) or old.entries[key] for key in self.visits}
-        front = old.front if self.front is None else self.front
-        return Shelf(self.capacity, entries, self.visits, self.best, front)
+        shelf = Shelf(
+            self.capacity, entries, self.visits, self.best, () if self.afresh else old.front
+        )
+        for point in self.new_points:
+            shelf.apply(FrontItem(point, "", ""))
+        return shelf
 
 
 class Reply(NamedTuple):
@@ -67,7 +74,7 @@ class _Stamps:
 
     shelf: int = 0
     entries: dict[str, int] = field(default_factory=dict)
-    front: dict[tuple[float, ...], int] = field(default_factory=dict)
+    front: dict[Point, int] = field(default_factory=dict)
 
 
 @dataclass
@@ -146,7 +153,8 @@ class Pool:
         pool._applied, pool._saved = content.applied, dict(content.applied)
         for problem, shelf in pool.shelves.items():
             shelf.visits = {key: max(shelf.visits.get(key, 1), 1) for key in shelf.entries}
-            points = [item.point for item in shelf.front]
+            shelf.front = tuple(sorted(shelf.front, key=point_of))
+            points = map(point_of, shelf.front)
             pool._stamps[problem] = _Stamps(
                 0, dict.fromkeys(shelf.entries, 0), dict.fromkeys(points, 0)
             )
@@ -160,19 +168,23 @@ class Pool:
         stamps = self._stamps.setdefault(problem, _Stamps())
         entries, front = dict(shelf.entries), shelf.front
         shelf.apply(change)
-        self._now = self._now._replace(clock=self._now.clock + 1)
-        stamps.shelf = now = self._now.clock
-        stamps.entries = {
-            key: stamps.entries[key] if entries.get(key) is entry else now
-            for key, entry in shelf.entries.items()
-        }
-        if shelf.front is not front:
+        self._now = Cursor(self._now.epoch, self._now.clock + 1)
+        now = self._now.clock
+        if not isinstance(change, FrontItem):
+            stamps.shelf, stamps.entries = (
+                now,
+                {
+                    key: stamps.entries[key] if entries.get(key) is entry else now
+                    for key, entry in shelf.entries.items()
+                },
+            )
+        elif shelf.front is not front:
+            stamps.shelf = now
             stamps.front = {item.point: stamps.front.get(item.point, now) for item in shelf.front}
 
     def _difference(self, problem: str, since: int) -> Difference:
         shelf, stamps = self.shelves[problem], self._stamps[problem]
         entries = {k: entry for k, entry in shelf.entries.items() if stamps.entries[k] > since}
-        front = None
-        if max(stamps.front.values(), default=0) > since:
-            front = tuple(replace(item, detail="") for item in shelf.front)
-        return Difference(shelf.capacity, {**shelf.visits}, entries, {**shelf.best}, front)
+        points = [point for point, joined in stamps.front.items() if joined > since]
+        visits, best = {**shelf.visits}, {**shelf.best}
+        return Difference(shelf.capacity, visits, entries, best, points, afresh=since < 0)

@@ -108,6 +108,27 @@ def test_a_restarted_pool_is_sent_what_its_snapshot_lacks(tmp_path):
     assert [item.detail for item in link.pool.news()[1]["problem"]] == ["saved", "lost"]
 
 
+def test_a_reader_follows_the_front_and_forgets_what_a_restart_lost(tmp_path):
+    writer, reader = PoolClient(link := LocalLink()), PoolClient(link)
+    rng, points = np.random.default_rng(0), []
+
+    def known():
+        assert reader.shelf("problem") and reader.flush()
+        return [item.point for item in reader.shelf("problem").front]
+
+    for number in range(200):
+        points.append(tuple(rng.integers(30, size=3).tolist()))
+        writer.change("problem", FrontItem(points[-1], "", ""))
+        if number % 7 == 0:
+            best = {p for p in points if all(q == p or np.less(p, q).any() for q in points)}
+            assert known() == sorted(best)
+        if number == 7:
+            saved = known()
+            link.pool.save(tmp_path / "pool.json")
+    link.pool = Pool.load(tmp_path / "pool.json")
+    assert known() == saved != sorted(best)
+
+
 def test_a_saved_pool_gives_its_entries_or_one_fixed_start(tmp_path):
     first, path = on(link := LocalLink(), COUNTED, steps=200), tmp_path / "mon pool é.json"
     link.pool.save(path)

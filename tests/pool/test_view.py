@@ -64,7 +64,7 @@ def test_the_front_keeps_what_nothing_covers():
     view = filled([])
     for point in [(5, 5), (6, 6), (9, 1), (4, 5), (4, 5), (1, 9)]:
         view.offer_to_front(point, str)
-    assert [item.point for item in view.shelf.front] == [(9, 1), (4, 5), (1, 9)]
+    assert [item.point for item in view.shelf.front] == [(1, 9), (4, 5), (9, 1)]
 
 
 @pytest.mark.parametrize("alpha", [1, 2])

@@ -61,13 +61,17 @@ def _benchmark(unit: programs.Unit, clang: Compiler, seconds: float) -> Benchmar
         features[:] = site
         return bool(site["inlining_default"])
 
+    try:
+        return Benchmark(unit, _size(unit, clang, seconds, agree), features)
+    except CompilerFailure as failure:
+        raise does_not_compile(unit.name, failure) from None
+
+
+def _size(unit: programs.Unit, clang: Compiler, seconds: float, advisor: inlining.Advisor) -> int:
     with tempfile.TemporaryDirectory(prefix="rl-hw-opt-") as name:
         (Path(name) / "input.bc").write_bytes(unit.content)
-        try:
-            inlining.compile_advised(clang, _command(clang, unit), Path(name), seconds, agree)
-        except CompilerFailure as failure:
-            raise does_not_compile(unit.name, failure) from None
-        return Benchmark(unit, read_object((Path(name) / "output.o").read_bytes()).text, features)
+        inlining.compile_advised(clang, _command(clang, unit), Path(name), seconds, advisor)
+        return read_object((Path(name) / "output.o").read_bytes()).text
 
 
 def _command(clang: Compiler, unit: programs.Unit) -> list[str]:
@@ -90,9 +94,23 @@ class LlvmInliningEnv(CompilerEnv):
         self._judge = Judge(f"object_size, {self._clang}", itemgetter("size"))
         self._compile: inlining.InliningCompile | None = None
 
+    @property
+    def oz_size(self) -> int:
+        return self._benchmark.oz_size
+
     def heuristic_action(self) -> int:
         """Clang's own decision at the open call site."""
         return self._site["inlining_default"]
+
+    def preview_size(self, action: int) -> int:
+        """The size if this is the next decision, and clang makes the rest. It costs a compile."""
+        decided = [*self._decisions, action]
+
+        def advise(position: int, site: inlining.CallSite) -> bool:
+            return bool(decided[position] if position < len(decided) else site["inlining_default"])
+
+        self.counters["evaluations"] += 1
+        return _size(self._benchmark.unit, self._clang, self.settings.time_limit, advise)
 
     def had_effect(self, reward: float, info: dict[str, Any]) -> bool:
         """Only the last step has a reward, so patience must not end the episode before it."""
@@ -145,7 +163,7 @@ class LlvmInliningEnv(CompilerEnv):
         return {name: np.array([self._site[name]], np.int64) for name in self._features}
 
     def _info(self) -> dict[str, Any]:
-        return {"benchmark": self._benchmark.unit.name, "oz_size": self._benchmark.oz_size}
+        return {"benchmark": self._benchmark.unit.name, "oz_size": self.oz_size}
 
     def _reproducer(self) -> tuple[list[list[str]], dict[str, bytes]]:
         """Clang reads its answers from a plain file as readily as from a pipe."""
