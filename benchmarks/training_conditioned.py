@@ -28,7 +28,7 @@ Point = tuple[float, float]
 
 
 def trained(env_config: dict[str, Any], steps: int, seed: int) -> Player:
-    algorithm = build("PPO", {"env": ENV, "env_config": env_config, "seed": seed})
+    algorithm = build("PPO", {"env": ENV, "env_config": env_config, "seed": seed, "gamma": 0.8})
     while algorithm.train()[STEPS] < steps:
         pass
     policy, rng = policy_of(algorithm), np.random.default_rng(seed)

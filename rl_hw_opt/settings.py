@@ -1,7 +1,7 @@
 """The base of every group of settings: typed, frozen, and with errors that name the fix."""
 
-from collections.abc import Mapping
-from typing import Any, Self, get_args
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
@@ -29,6 +29,13 @@ class Settings(BaseModel):
                 raise ValueError(f"it is {str(value).lower()}, but must be a number.")
         return value
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _choice_in_any_case(cls, value: Any, info: ValidationInfo) -> Any:
+        if not isinstance(value, str):
+            return value
+        return as_listed(value, _choices_in(cls.model_fields[str(info.field_name)].annotation))
+
     @classmethod
     def parse(cls, values: Mapping[str, Any], where: str = "") -> Self:
         """Check a user's values. `where` says where they were written, for the message."""
@@ -41,6 +48,17 @@ class Settings(BaseModel):
             messages = [_explain(cls, faults) for faults in by_setting.values()]
             prefix = f"{where}: " if where else ""
             raise InputError("\n".join(prefix + message for message in messages)) from None
+
+
+def as_listed(name: Any, known: Iterable[str]) -> Any:
+    """The member of `known` that differs from `name` in letter case alone, or else `name`."""
+    return next((each for each in known if each.lower() == str(name).lower()), name)
+
+
+def _choices_in(annotation: Any) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return [choice for choice in get_args(annotation) if isinstance(choice, str)]
+    return [choice for part in get_args(annotation) for choice in _choices_in(part)]
 
 
 def _kinds_in(annotation: Any) -> set[Any]:

@@ -3,7 +3,7 @@
 gcc-functions-ppo:
   env: GccFunctions-v0
   run: PPO
-  stop: {time_total_s: 600}
+  stop: {time_total_s: 300}
   config:
     train_batch_size_per_learner: 32
     env_config:

@@ -3,7 +3,7 @@
 multiplier-16-ppo:
   env: Multiplier-v0
   run: PPO
-  stop: {time_total_s: 600}
+  stop: {time_total_s: 300}
   config:
     num_env_runners: 2
     train_batch_size_per_learner: 256

@@ -2,7 +2,7 @@
 sum-32x64-ppo:
   env: VectorAdder-v0
   run: PPO
-  stop: {time_total_s: 600}
+  stop: {time_total_s: 300}
   config:
     num_env_runners: 2
     train_batch_size_per_learner: 128

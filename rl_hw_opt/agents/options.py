@@ -46,6 +46,8 @@ def apply_options(config: AlgorithmConfig, options: Mapping[str, Any]) -> None:
             raise InputError(f"'{name}' has no effect in today's RLlib. Remove it.")
         if name not in known:
             raise InputError(f"Unknown setting '{name}' for {agent}. {did_you_mean(name, known)}")
+        if isinstance(value, str) and type(getattr(config, name, None)) in (int, float):
+            value = _unquoted(value)
         if name == "optimiser":
             _use_optimiser(config, value)
         elif name == "train_batch_size_per_learner":
@@ -58,6 +60,15 @@ def apply_options(config: AlgorithmConfig, options: Mapping[str, Any]) -> None:
         else:
             _check_type(name, value, getattr(config, name))
             setattr(config, name, value)
+
+
+def _unquoted(text: str) -> str | float:
+    """Scripts that write JSON or YAML often quote their numbers."""
+    try:
+        number = float(text)
+    except ValueError:
+        return text
+    return int(number) if number.is_integer() else number
 
 
 def _check_type(name: str, value: Any, default: Any) -> None:

@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 from rl_hw_opt import processes
 from rl_hw_opt.cells.netlist import FIRST_INPUT, Gate, Netlist
 from rl_hw_opt.cells.problem import OUTPUT_PORT, Problem
-from rl_hw_opt.circuits.function import Function
 from rl_hw_opt.eda.abc_library import TWO_INVERTERS, abc_liberty, full_adder_map, inverter
 from rl_hw_opt.eda.pyosys import yosys_command
 from rl_hw_opt.eda.rtl import TOP, tree_verilog
@@ -37,13 +36,6 @@ RECIPES = {
     "v3": Recipe(f"synth -top {TOP} -flatten"),
     "v5": Recipe(f"synth -top {TOP}", FAST_MAPPING),
 }
-
-
-def full_sweep_targets(function: Function) -> list[float]:
-    """In ns: from 50 ps in steps of 10, up to a limit that grows with the operands."""
-    width = max(operand.width for operand in function.operands[:2])
-    limit = 1000 * (1 + sum(width > bound for bound in (8, 16, 32)))
-    return [ps / 1000 for ps in range(50, limit, 10)]
 
 
 def synthesise_tree(

@@ -20,7 +20,7 @@ from pydantic import (
 from rl_hw_opt.envs.base import Runner
 from rl_hw_opt.envs.registry import ENVIRONMENTS, make_env, parse_settings
 from rl_hw_opt.errors import InputError, did_you_mean
-from rl_hw_opt.settings import Settings
+from rl_hw_opt.settings import Settings, as_listed
 from rl_hw_opt.training import older, sweeps
 from rl_hw_opt.training.reading import read_yaml
 
@@ -87,7 +87,11 @@ class Experiment(Settings):
         config = dict(older.mapping(present.get("config"), "config"))
         if "env" in present and config.setdefault("env", present["env"]) != present.pop("env"):
             raise InputError("env is given twice, in config and beside it. Keep one.")
+        if "env" in config:
+            config["env"] = as_listed(config["env"], ENVIRONMENTS)
         present["config"] = config
+        if "run" in present:
+            present["run"] = as_listed(present["run"], ALGORITHMS)
         present["stop"] = older.rename(older.mapping(present.get("stop"), "stop"), older.METRICS)
         if isinstance(metric := present.get("metric"), str):
             present["metric"] = older.METRICS.get(metric, metric)

@@ -54,12 +54,10 @@ class Plan:
 
 
 def make_plan(run: str, config: Mapping[str, Any], earlier: Iterable[Plan] = ()) -> Plan:
-    """Preparing programs can take minutes, so an `earlier` plan's are used if they are the same."""
     options = modernise(config)
     env_id, env_config = options.pop("env"), mapping(options.pop("env_config", {}), "env_config")
     settings = parse_settings(env_id, env_config, "env_config") if env_id in ENVIRONMENTS else None
-    same = next((plan for plan in earlier if plan.settings == settings), None)
-    prepared = same.prepared if same else settings.prepare() if settings else None
+    prepared = _prepare(settings, earlier) if settings else None
     if (run in OFFLINE) != ("input_" in options):
         raise InputError(
             f"input names a recording, which {', '.join(OFFLINE)} need and no other takes."
@@ -86,6 +84,12 @@ def make_plan(run: str, config: Mapping[str, Any], earlier: Iterable[Plan] = ())
         if quick:
             _compile_kernels(env)
     return Plan(agent, settings, prepared)
+
+
+def _prepare(settings: EnvSettings, earlier: Iterable[Plan]) -> Any:
+    """Preparing programs can take minutes, so an `earlier` plan's are used if they are the same."""
+    same = next((plan for plan in earlier if plan.settings == settings), None)
+    return same.prepared if same else settings.prepare()
 
 
 def _compile_kernels(env: gymnasium.Env) -> None:

@@ -10,7 +10,7 @@ from rl_hw_opt.circuits.function import adder, multiplier, multiply_add, reshape
 from rl_hw_opt.circuits.heap import make_heap
 from rl_hw_opt.circuits.tree import dadda, wallace
 from rl_hw_opt.eda.baseline import Baseline
-from rl_hw_opt.eda.yosys import RECIPES, full_sweep_targets, synthesise_tree
+from rl_hw_opt.eda.yosys import RECIPES, synthesise_tree
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.processes import TimeLimitError
 from tests.circuits.functions import random_heap
@@ -73,12 +73,6 @@ def test_bad_input_is_named(tmp_path):
         synthesise_tree(problem, 0 * start_tree(problem), [1])
     with pytest.raises(RunError, match="Choose a folder without ;"):
         synthesise_tree(problem, start_tree(problem), [1], scratch=tmp_path / "a;b")
-
-
-@pytest.mark.parametrize(("width", "last"), [(8, 0.99), (9, 1.99), (32, 2.99), (64, 3.99)])
-def test_the_full_sweep_grows_with_the_width(width, last):
-    targets = full_sweep_targets(multiplier(width))
-    assert (targets[0], targets[1], targets[-1]) == (0.05, 0.06, last)
 
 
 @pytest.mark.parametrize(

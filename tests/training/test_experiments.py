@@ -38,6 +38,7 @@ def read(tmp_path):
         "# a comment\n---\n" + PLAIN.rstrip(),
         PLAIN.replace("0.0001", "1e-4").replace("10000", "1E4").replace("h: 10", "h: 010"),
         PLAIN.replace("10000", "10_000").replace("h: 10", "h: +10.0").replace("0.0001", ".1e-3"),
+        PLAIN.replace("Multiplier-v0", "multiplier-V0\n  run: ppo\n  search_alg: Random"),
         PLAIN.replace("{width: 10,", "{<<: &size {width: 10},"),
     ],
 )
@@ -70,7 +71,7 @@ def test_older_keys_take_effect():
         "PPO",
         parse_yaml(
             """{env: CartPole-v1, framework: torch, num_workers: 2, num_envs_per_worker: 3,
-            lambda: 0.5, sgd_minibatch_size: 30, num_sgd_iter: 7, train_batch_size: 600,
+            lambda: "5e-1", sgd_minibatch_size: "30", num_sgd_iter: 7, train_batch_size: 600,
             num_gpus: 0,
             lr_schedule: [[0, 1e-3], [100, 1e-4]], observation_filter: MeanStdFilter,
             model: {fcnet_hiddens: [9], post_fcnet_hiddens: [5], fcnet_activation: relu}}""",
@@ -131,7 +132,7 @@ def test_wrong_files_are_refused(read, text, message):
     [
         ("-f multiplier-8-pp", {}, "Did you mean 'multiplier-8-ppo'?"),
         ("--env Multiplyer-v0", {}, "Did you mean 'Multiplier-v0'?"),
-        ("--env CartPole-v1 --algo ppo", {}, "Did you mean 'PPO'?"),
+        ("--env CartPole-v1 --algo PP0", {}, "Did you mean 'PPO'?"),
         ('--env CartPole-v1 --stop {"time_total":1}', {}, "Did you mean 'time_total_s'?"),
         ('--env CartPole-v1 --stop {"hypervolume":1}', {}, "never reports 'hypervolume'"),
         ("--env CartPole-v1 --framework tf2", {}, "only 'torch' exists now"),
