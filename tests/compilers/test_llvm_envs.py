@@ -14,6 +14,8 @@ from rl_hw_opt.compilers.programs import KERNELS
 from rl_hw_opt.compilers.toolchain import find_clang
 from rl_hw_opt.envs.registry import make_env, parse_settings
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.policies import playing
+from rl_hw_opt.policies.players import named_player
 
 GZLOG = "/usr/share/doc/zlib1g-dev/examples/gzlog.c"
 
@@ -110,6 +112,19 @@ def test_clangs_own_decisions_give_the_size_of_oz_exactly(tmp_path):
             assert (reward, info["size"]) == (0, read_object((tmp_path / "oz.o").read_bytes()).text)
         reward, info = play(env, lambda _: 1)
         assert reward == pytest.approx(100 * (1 - info["size"] / info["oz_size"])) and reward < 0
+
+
+def test_the_greedy_inliner_overrules_clang_only_where_that_pays(tmp_path):
+    (tmp_path / "a.cpp").write_text(
+        "int out(int); inline int once(int x) { return out(out(x) + 1); }\n"
+        "int kept(int x) { return out(x) * out(out(x + 3)); }\n"
+        "int a(int x) { return once(x) + kept(x); }\n"
+    )
+    with closing(make_env("LlvmInlining-v0", {"benchmarks": tmp_path / "a.cpp"})) as env:
+        [steps] = playing.play(env, named_player("greedy", env, 0), episodes=1)
+        assert [step.observation["inlining_default"][0] for step in steps] == [0, 0]
+        assert [step.action for step in steps] == [1, 0] and steps[-1].reward > 0
+        assert env.unwrapped.take_counters()["evaluations"] == 3
 
 
 def test_a_piece_shows_a_call_as_the_whole_program_does(tmp_path):
