@@ -2,7 +2,7 @@
 
     python benchmarks/pools.py [--library FILE] [--steps N]
 
-Each run has a pool of its own, on the sum of 17 operands of 8 bits, whose start costs 500.
+Each run has a pool of its own, on the 16 x 16 multiplier at one target. Its start costs 500.
 """
 
 import argparse
@@ -13,7 +13,8 @@ from rl_hw_opt.envs.registry import make_env
 from rl_hw_opt.pool.settings import ResetPolicy
 from rl_hw_opt.training.session import connect
 
-ENV = "VectorAdder-v0"
+ENV = "Multiplier-v0"
+TASK = {"width": 16, "max_episode_steps": 10, "target_delay": [1200]}
 SEEDS = (0, 1, 2)
 ROWS = {
     "no pool": {"initial_state_pool_max_len": 0},
@@ -29,6 +30,7 @@ def lowest_cost(env_config: dict, seed: int, steps: int) -> float:
     register_environments()
     env = make_env(ENV, env_config)
     settings = {"seed": seed, "gamma": 0.8, "epsilon": [[0, 1.0], [steps // 2, 0.1]]}
+    settings["rollout_fragment_length"] = 16
     config = make_agent("DQN", env.observation_space, env.action_space, **settings)
     agent = config.environment(ENV, env_config=env_config).callbacks(ResetScorers).build_algo()
     while agent.train()["num_env_steps_sampled_lifetime"] < steps:
@@ -41,9 +43,9 @@ def lowest_cost(env_config: dict, seed: int, steps: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--library", action="append", default=[])
-    parser.add_argument("--steps", type=int, default=2000)
+    parser.add_argument("--steps", type=int, default=1500)
     arguments = parser.parse_args()
-    shared = {"library": arguments.library, "max_episode_steps": 10, "target_delay": [50_000]}
+    shared = TASK | {"library": arguments.library}
     with connect(cpus=1):
         for name, settings in ROWS.items():
             costs = [lowest_cost(shared | settings, seed, arguments.steps) for seed in SEEDS]

@@ -48,9 +48,9 @@ def results(experiment: Path) -> list[dict[str, Any]]:
 
 
 def runners(folder: Path) -> None:
-    common = {"env_config": SIMULATE, "train_batch_size": 8, "seed": 0}
+    common = {"env_config": SIMULATE, "train_batch_size": 32, "seed": 0}
     configs = {str(count): common | {"num_env_runners": count} for count in (1, 2)}
-    train(folder, {"training_iteration": 5}, configs).wait()
+    train(folder, {"training_iteration": 3}, configs).wait()
     rates = []
     for name in configs:
         first, *_, last = results(folder / name)  # The first iteration measures the start too.

@@ -1,5 +1,6 @@
 """`rllib evaluate`, `record` and `export`. With a network of ours, none of them starts Ray."""
 
+import sys
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Annotated, Any
@@ -83,12 +84,15 @@ def record(
 
     `feature:NAME` plays the value of that observation. A callable is given each observation and
     returns the action. `greedy` and `annealing` try actions first, and only those that they accept
-    are recorded. `random` with --keep-best records a random search.
+    are recorded; `greedy` also plays LlvmInlining-v0. `random` with --keep-best records a random
+    search.
 
     \b
     Example:
       rl-hw-opt record -f sum-17x8-bc --episodes 400 --keep-best 40 --out sum-17x8.parquet
     """
+    from rich.progress import track
+
     from rl_hw_opt.policies.recording import write_recording
 
     if out.is_dir():
@@ -96,7 +100,9 @@ def record(
     with open_env(*chosen_env(first_trial(file), env, env_config)) as game:
         layout = Layout.of(game.observation_space, game.action_space)
         player = named_player(policy, game, seed, greedy)
-        played = list(play(game, player, episodes or (None if steps else 100), steps, seed))
+        episodes = episodes or (None if steps else 100)
+        playing, quiet = play(game, player, episodes, steps, seed), not sys.stdout.isatty()
+        played = list(track(playing, "Recording", episodes, transient=True, disable=quiet))
     kept = sorted(played, key=_return)[-keep_best:] if keep_best else played
     write_recording(out, layout, kept)
     print(f"Wrote {sum(map(len, kept))} steps to {out}. {_mean([_return(e) for e in kept])}")

@@ -74,7 +74,8 @@ class Progress(tune.Callback):
         print(f"Trial {trial.trial_id} has failed, and starts again.", flush=True)
 
     def _show(self, trial: str, result: Mapping[str, Any]) -> None:
-        hidden = "learners/" if result.get(STEPS) else STEPS  # Cloning has a loss, but no steps.
+        cloning = "timers/offline_sampling_timer" in result  # It has a loss, but takes no steps.
+        hidden = STEPS if cloning else "learners/"
         columns = [
             name
             for name in _COLUMNS
