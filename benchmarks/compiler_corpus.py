@@ -40,9 +40,9 @@ def training_c(folder: Path, without: Collection[str] = ()) -> str:
     return _database(folder / "training-c.json", files, [])
 
 
-def training_cpp(folder: Path) -> str:
+def training_cpp(folder: Path, without: Collection[str] = ()) -> str:
     names = ["gtest.cc", "gtest-death-test.cc", "gtest-port.cc", "gtest-typed-test.cc"]
-    files = [GOOGLETEST / "googletest/src" / name for name in names]
+    files = [GOOGLETEST / "googletest/src" / name for name in names if name not in without]
     files.append(GOOGLETEST / "googlemock/src/gmock-matchers.cc")
     includes = ["googletest", "googletest/include", "googlemock/include"]
     return _database(folder / "training-cpp.json", files, [f"-I{GOOGLETEST / i}" for i in includes])

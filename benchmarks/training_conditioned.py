@@ -1,6 +1,6 @@
 """One PPO policy conditioned on weights and target, against a policy for each of four conditions.
 
-    python benchmarks/training_conditioned.py [--library FILE] [--steps N] [--seed N]
+    python benchmarks/training_conditioned.py [--library FILE] [--steps N] [--seed N] [--gamma G]
 
 Each separate policy trains for --steps, and the conditioned one for four times that, over all its
 conditions. There is no pool: every episode starts from the Wallace tree. Each player then plays
@@ -27,8 +27,8 @@ REFERENCE_FACTOR = 1.05  # Over the start's largest area and delay. A far corner
 Point = tuple[float, float]
 
 
-def trained(env_config: dict[str, Any], steps: int, seed: int) -> Player:
-    algorithm = build("PPO", {"env": ENV, "env_config": env_config, "seed": seed, "gamma": 0.8})
+def trained(env_config: dict[str, Any], steps: int, seed: int, gamma: float) -> Player:
+    algorithm = build("PPO", {"env": ENV, "env_config": env_config, "seed": seed, "gamma": gamma})
     while algorithm.train()[STEPS] < steps:
         pass
     policy, rng = policy_of(algorithm), np.random.default_rng(seed)
@@ -48,7 +48,7 @@ def ends(env_config: dict[str, Any], player: Player, options: Any = None) -> lis
     return points
 
 
-def main(library: list[str], steps: int, seed: int) -> None:
+def main(library: list[str], steps: int, seed: int, gamma: float) -> None:
     common = {"library": library, "max_episode_steps": 15, "initial_state_pool_max_len": 0}
     with make_env(ENV, common) as env:
         _, start = env.reset()
@@ -56,12 +56,12 @@ def main(library: list[str], steps: int, seed: int) -> None:
     points = {"start": list(zip(start["area"], start["delay"], strict=True))}
     points |= {"random": [], "separate": [], "conditioned": []}
     conditioned = common | {"conditioned": True}
-    one_for_all = trained(conditioned, steps * len(AREA_SHARES), seed)
+    one_for_all = trained(conditioned, steps * len(AREA_SHARES), seed, gamma)
     for index, (share, target) in enumerate(zip(AREA_SHARES, start["target_delay"], strict=True)):
         weights = {"weight_area": WEIGHT_SUM * share, "weight_delay": WEIGHT_SUM * (1 - share)}
         own = common | weights | {"target_delay": target}
         points["random"] += ends(own, random)
-        points["separate"] += ends(own, trained(own, steps, seed))
+        points["separate"] += ends(own, trained(own, steps, seed, gamma))
         options = {"area_share": share, "target_index": index}
         points["conditioned"] += ends(conditioned, one_for_all, options)
     corner = [REFERENCE_FACTOR * max(start[name]) for name in ("area", "delay")]
@@ -75,5 +75,6 @@ if __name__ == "__main__":
     parser.add_argument("--library", action="append", default=[])
     parser.add_argument("--steps", type=int, default=8000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--gamma", type=float, default=0.8)
     with connect(cpus=1):
         main(**vars(parser.parse_args()))

@@ -8,6 +8,7 @@ import pytest
 
 from rl_hw_opt.compilers import options
 from rl_hw_opt.compilers.commands import CompileCommand
+from rl_hw_opt.compilers.inlining import compile_advised, flipping
 from rl_hw_opt.compilers.objects import read_object
 from rl_hw_opt.compilers.programs import KERNELS
 from rl_hw_opt.compilers.recipe import Builder, Recipe
@@ -92,11 +93,17 @@ def test_every_clang_stage_keeps_the_target_and_the_behaviour(tmp_path):
     assert "Tag_ABI_VFP_args" in plain and tuned == plain
 
 
-def test_the_shipped_policy_agrees_with_clang_on_clear_cases():
-    advise = load_advisor(SHIPPED_POLICY)
-    tiny = dict(inlining_default=1, callee_users=3, callee_basic_block_count=1, cost_estimate=-35)
-    huge = dict(inlining_default=0, callee_users=9, callee_basic_block_count=40, cost_estimate=900)
-    assert advise(0, tiny) and not advise(0, huge)
+def test_the_shipped_policy_saves_code_in_cpp(tmp_path):
+    (tmp_path / "a.cpp").write_text(
+        "#include <map>\n#include <string>\n"
+        "int count(std::map<std::string, int>& seen, const char* word) { return ++seen[word]; }\n"
+    )
+    advise, clang = load_advisor(SHIPPED_POLICY), find_clang()
+    sizes = []
+    for advisor in (flipping(()), advise):
+        compile_advised(clang, [clang.path, "-Oz", "-c", "a.cpp"], tmp_path, 60, advisor)
+        sizes.append(read_object((tmp_path / "a.o").read_bytes()).text)
+    assert sizes[1] < sizes[0]
     assert advise(0, {"inlining_default": 1})  # An older clang, which lacks a feature.
 
 
