@@ -17,9 +17,9 @@ from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.cells.simulate import find_mismatch
 from rl_hw_opt.chip.aiming import explore_pipelined
 from rl_hw_opt.chip.options import HandOff
+from rl_hw_opt.circuits import tree
 from rl_hw_opt.circuits.function import Function, multiplier
 from rl_hw_opt.circuits.heap import make_heap
-from rl_hw_opt.circuits.tree import dadda
 from rl_hw_opt.cli.design_display import SearchDisplay, print_front
 from rl_hw_opt.cli.design_starts import stored_designs
 from rl_hw_opt.compiling import announced_compilation
@@ -156,21 +156,26 @@ def _first_designs(job: Job, problem: Problem, starts: list[Design]) -> list[Des
     """A front to have on disk at once. Earlier designs stay, since `--out` may be their folder."""
     if starts and any(job.out.resolve() in (p.resolve(), p.resolve().parent) for p in job.starts):
         return starts
-    counts = dadda(make_heap(job.function, bool(job.booth)).heights)
+    counts = tree.dadda(make_heap(job.function, bool(job.booth)).heights)
     ends = Mapper(problem).implement(counts, [0.0, float("inf")], bool(job.booth))
     return list(dict.fromkeys(ends))
 
 
 def _warm_up(real: Problem) -> float:
-    """Use every kernel on a tiny problem. Returns the seconds that went into compiling them."""
+    """Use every kernel on a tiny problem. Returns the seconds that this took, if it compiled."""
+    started = time.monotonic()
     with announced_compilation() as compiling:
         problem = Problem(
             multiplier(4), real.library, replace(real.conditions, arrivals=(), loads=())
         )
-        netlist = explore(problem, moves=1, workers=1)[0].netlist
+        design = explore(problem, moves=1, workers=1)[0]
         for use in (find_mismatch, critical_path, net_times):
-            use(problem, netlist)
-    return compiling.seconds
+            use(problem, design.netlist)
+        heights = make_heap(problem.function, design.booth).heights
+        tree.edit(
+            heights, design.counts, int(tree.action_mask(heights, design.counts, 64).argmax())
+        )
+    return time.monotonic() - started if compiling.seconds else 0.0
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from rl_hw_opt.cells.measure import Measures
+from rl_hw_opt.errors import InputError
 
 _LEAST_K, _MOST_K = 0.02, 30.0
 _STIFFNESS = 6.0  # with an anchor, k grows as this power of the delay
@@ -18,6 +19,13 @@ class Goal:
     target_delay: float | None = None
     max_area: float | None = None
     weight_power: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name in ("target_delay", "max_area"):
+            if (limit := getattr(self, name)) is not None and not limit > 0:
+                raise InputError(f"{name} is {limit:g}, but must be above 0.")
+        if not self.weight_power >= 0:
+            raise InputError(f"weight_power is {self.weight_power:g}, but must be 0 or more.")
 
     @property
     def is_aimed(self) -> bool:

@@ -9,6 +9,7 @@ from rl_hw_opt.cells.conditions import Conditions
 from rl_hw_opt.cells.measure import net_times
 from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.circuits.function import adder, multiplier
+from rl_hw_opt.errors import InputError
 from rl_hw_opt.proof.check import check
 from rl_hw_opt.search.explore import Goal, explore
 from tests.circuits.functions import random_function
@@ -103,3 +104,9 @@ def test_progress_rises_to_one_and_an_interrupt_ends_the_search():
 
     with pytest.raises(KeyboardInterrupt):
         explore(PROBLEM, seconds=100, progress=interrupt)
+
+
+@pytest.mark.parametrize("name", ["target_delay", "max_area", "weight_power"])
+def test_a_negative_goal_is_refused(name):
+    with pytest.raises(InputError, match=f"{name} is -1, but must be"):
+        Goal(**{name: -1})
