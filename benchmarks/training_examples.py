@@ -69,10 +69,10 @@ def measure(name: str, experiment: Experiment) -> None:
     algorithm = build(experiment.run, config)
     began, wall = cpu_seconds(), time.monotonic()
     *_, last = iterations(algorithm, experiment)
-    steps = int(last.get(STEPS) or 0)
+    steps = int(last[STEPS]) if algorithm.env_runner else 0
     print(f"{name}: {steps} steps, {cpu_seconds() - began:.0f} CPU s in", end=" ")
     print(f"{time.monotonic() - wall:.0f} s")
-    if steps:
+    if algorithm.env_runner:
         trained = algorithm.env_runner.env.unwrapped.envs[0]
         print(f"  training  {costs(trained)}, last returns {last.get(RETURN, float('nan')):.4g}")
     policy, env_config = policy_of(algorithm), config.get("env_config", {})

@@ -9,13 +9,12 @@ from rl_hw_opt.errors import InputError, did_you_mean
 
 
 class Settings(BaseModel):
-    """Declare fields with a docstring under each; it becomes the setting's description."""
+    """Declare fields with a docstring under each, which `rl-hw-opt envs` prints."""
 
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
         defer_build=True,
     )
 

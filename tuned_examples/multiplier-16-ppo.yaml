@@ -1,5 +1,7 @@
-# Ten minutes on a 16 x 16 multiplier with two runners. Each step anneals briefly from the last
+# Five minutes on a 16 x 16 multiplier with two runners. Each step anneals briefly from the last
 # step's netlists, and the agent sees the timer's arrival and slack in each column.
+# On one core it takes 1,800 steps, and lowers the cost from 500 to 465 before the polish. As many
+# random steps reach 464.
 multiplier-16-ppo:
   env: Multiplier-v0
   run: PPO

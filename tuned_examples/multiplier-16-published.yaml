@@ -2,6 +2,8 @@
 # every step, a pool, and the published targets and weights. It runs for hours. The targets
 # were chosen for Nangate45, so add `library: nangate45` to env_config. Published tables come from
 # other flows, and cannot be compared with these figures.
+# On one core its first 200 s make 64 steps, and lower the cost from 500 to 494.2. At that rate it
+# needs 4 hours; we have not run it to its end.
 multiplier-16-published:
   env: Multiplier-v0
   run: DQN

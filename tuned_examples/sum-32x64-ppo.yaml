@@ -1,4 +1,6 @@
-# Ten minutes on the sum of 32 operands of 64 bits, mapped straight onto cells.
+# Five minutes on the sum of 32 operands of 64 bits, mapped straight onto cells.
+# On one core it takes 3,500 steps, and lowers the cost from 500 to 454 before the polish. As many
+# random steps reach 456.
 sum-32x64-ppo:
   env: VectorAdder-v0
   run: PPO

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Option
 
 from rl_hw_opt.cli.env_options import Env, EnvConfig, File, Seed, chosen_env, first_trial
-from rl_hw_opt.envs.circuits.settings import TreeSettings
 from rl_hw_opt.envs.registry import make_env, parse_settings
 from rl_hw_opt.errors import InputError
 
@@ -27,6 +26,8 @@ def cost_model(
     Example:
       rl-hw-opt cost-model --env Multiplier-v0 --env-config '{"width": 8}' --out model.json
     """
+    from rl_hw_opt.envs.circuits.settings import TreeSettings
+
     env_id, config = chosen_env(first_trial(file), env, env_config)
     settings = parse_settings(env_id, config)
     if not (isinstance(settings, TreeSettings) and settings.measures_cells):

@@ -1,7 +1,10 @@
 """`rl-hw-opt envs`."""
 
+import ast
+import inspect
 import json
 import textwrap
+from itertools import pairwise
 from pathlib import Path
 from types import NoneType
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -38,14 +41,28 @@ def envs(name: Annotated[str | None, Argument(help="An environment to describe."
     group = settings_class(name)
     print(f"{name}: {_summary(name)}\n")
     own_first = [key for kind in group.__mro__ for key in vars(kind).get("__annotations__", ())]
+    descriptions = _descriptions(group)
     for key in sorted(group.model_fields, key=own_first.index):
         field = group.model_fields[key]
         default = json.dumps(field.get_default(call_default_factory=True), default=str)
         choices = " | ".join(dict.fromkeys(_choices(field.annotation)))
         heading = f"{key}: {'required' if field.is_required() else default}  ({choices})"
         print(textwrap.fill(heading, 100, subsequent_indent="      "))
-        description = " ".join((field.description or "").split())
+        description = " ".join(descriptions.get(key, "").split())
         print(textwrap.indent(textwrap.fill(description, 96), "    "))
+
+
+def _descriptions(group: type) -> dict[str, str]:
+    """The docstring under each field. Pydantic can read these too, but does so on every start."""
+    found = {}
+    for kind in (each for each in reversed(group.__mro__) if "model_config" in vars(each)):
+        (definition,) = ast.parse(textwrap.dedent(inspect.getsource(kind))).body
+        assert isinstance(definition, ast.ClassDef)
+        for pair in pairwise(definition.body):
+            match pair:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    found[name] = text
+    return found
 
 
 def _summary(env_id: str) -> str:

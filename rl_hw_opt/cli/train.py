@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from rl_hw_opt.errors import InputError, RunError
-from rl_hw_opt.training.experiment import Experiment, blamed_on, check_name, read_experiments
 from rl_hw_opt.training.reading import parse_yaml
 from rl_hw_opt.training.session import connect, import_ray, is_local
+
+if TYPE_CHECKING:
+    from rl_hw_opt.training.experiment import Experiment
 
 Text = str | None
 Count = int | None
@@ -102,7 +104,9 @@ def _file_named(words: list[str], file: str | None) -> str | None:
 
 def _experiments(
     source: str | None, overrides: Mapping[str, Any], name: str | None
-) -> dict[str, Experiment]:
+) -> dict[str, "Experiment"]:
+    from rl_hw_opt.training.experiment import Experiment, check_name, read_experiments
+
     if source:
         experiments = read_experiments(source, overrides)
     elif "env" in overrides or "env" in overrides["config"]:
@@ -117,7 +121,7 @@ def _experiments(
 
 
 def _run(
-    experiments: Mapping[str, Experiment],
+    experiments: Mapping[str, "Experiment"],
     source: str | None,
     resume: bool,
     address: str | None,
@@ -128,6 +132,7 @@ def _run(
     print("Loading RLlib and checking the settings.", flush=True)
     from rl_hw_opt.compiling import announced_compilation
     from rl_hw_opt.training import tuning
+    from rl_hw_opt.training.experiment import blamed_on
     from rl_hw_opt.training.run import Run, TrialsFailed
 
     with ExitStack() as stack:

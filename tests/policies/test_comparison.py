@@ -9,6 +9,7 @@ import pyarrow.parquet as parquet
 import pytest
 
 from rl_hw_opt.cli import main
+from rl_hw_opt.cli.envs import _descriptions
 from rl_hw_opt.comparison.contest import Budget, Contest
 from rl_hw_opt.comparison.standings import Estimate
 from rl_hw_opt.envs.registry import ENVIRONMENTS, settings_class
@@ -112,7 +113,8 @@ def test_envs_describes_every_setting(capsys):
     listed = dict(line.split(maxsplit=1) for line in capsys.readouterr().out.splitlines() if line)
     assert listed.keys() > ENVIRONMENTS.keys()
     for env_id in ENVIRONMENTS:
-        assert all(field.description for field in settings_class(env_id).model_fields.values())
+        group = settings_class(env_id)
+        assert _descriptions(group).keys() >= group.model_fields.keys()
     assert run("envs", "Multiplier-v0") == 0
     assert "output_load: 10.0  (number)\n    fF on each" in capsys.readouterr().out
     assert run("envs", "multiplier") == 2
