@@ -1,4 +1,5 @@
 # Optuna proposes twelve trials, and ASHA ends those whose hypervolume lags after 20 s.
+# It shows how to sweep, in at most 16 minutes of trials. Each is a shorter multiplier-8-ppo.
 multiplier-8-optuna:
   env: Multiplier-v0
   run: PPO

@@ -1,4 +1,5 @@
 # Four trials of a minute each, which share one pool and leave one front.
+# It shows how to sweep. Each trial is a shorter run of multiplier-8-ppo.
 multiplier-8-sweep:
   env: Multiplier-v0
   run: PPO

@@ -1,4 +1,5 @@
 # Clone the best tenth of a random search. `warm_start` then hands the clone to PPO or DQN.
+# After a minute the clone has a return of -2.0, little above the -3.5 of random play.
 # first: rl-hw-opt record -f sum-17x8-bc --episodes 400 --keep-best 40 --out sum-17x8.parquet
 sum-17x8-bc:
   env: VectorAdder-v0

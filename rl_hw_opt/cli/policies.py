@@ -3,15 +3,16 @@
 import sys
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from rl_hw_opt.cli.env_options import Env, EnvConfig, File, Seed, chosen_env, first_trial
 from rl_hw_opt.errors import InputError
-from rl_hw_opt.policies.layout import Layout
-from rl_hw_opt.policies.playing import Step, play
 from rl_hw_opt.training.checkpoint import read_about
+
+if TYPE_CHECKING:
+    from rl_hw_opt.policies.playing import Step
 
 Checkpoint = Annotated[
     Path, Argument(help="A checkpoint, or a trial's or experiment's folder for its newest.")
@@ -41,6 +42,7 @@ def evaluate(
       rllib evaluate policy.npz --env Multiplier-v0 --env-config '{"width": 12}'
     """
     from rl_hw_opt.policies.players import policy_player
+    from rl_hw_opt.policies.playing import play
     from rl_hw_opt.policies.policy import POLICY_FILE, Policy, newest_checkpoint
     from rl_hw_opt.training.experiment import open_env
 
@@ -94,7 +96,9 @@ def record(
     """
     from rich.progress import track
 
+    from rl_hw_opt.policies.layout import Layout
     from rl_hw_opt.policies.players import named_player
+    from rl_hw_opt.policies.playing import play
     from rl_hw_opt.policies.recording import write_recording
     from rl_hw_opt.training.experiment import open_env
 
@@ -127,7 +131,7 @@ def export(
     print(f"Wrote {out}: a policy for {policy.blueprint.layout}.")
 
 
-def _return(episode: list[Step]) -> float:
+def _return(episode: list["Step"]) -> float:
     return sum(step.reward for step in episode)
 
 

@@ -49,7 +49,7 @@ class ActorLink:
     """The way to a pool actor. It can be pickled and sent to runners."""
 
     actor: Any
-    interval: float = 2.0
+    interval: float = 8.0  # Batches this large let one pool serve a thousand runners.
 
     def submit(self, request: Request) -> Future[Reply]:
         return self.actor.exchange.remote(request).future()
