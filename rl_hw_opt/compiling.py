@@ -9,29 +9,25 @@ from numba.core import event
 from rl_hw_opt.files import cache_folder
 
 
-class CompileClock(event.TimingListener):
-    """Says that compiling has begun, and adds up the time that it takes."""
+class Announcer(event.Listener):
+    """Says, once, that compiling has begun."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._announced = False
+    has_compiled = False
 
     def on_start(self, started: event.Event) -> None:
-        if not self._announced:
-            self._announced = True
+        if not self.has_compiled:
+            self.has_compiled = True
             print(
                 f"Compiling, once. This takes a minute or two, and is kept in {cache_folder()}.",
                 file=sys.stderr,
             )
-        super().on_start(started)
 
-    @property
-    def seconds(self) -> float:
-        return self.duration if self.done else 0.0
+    def on_end(self, ended: event.Event) -> None:
+        pass
 
 
 @contextmanager
-def announced_compilation() -> Iterator[CompileClock]:
-    """Kernels that come from the cache are not announced, and take no time on the clock."""
-    with event.install_listener("numba:compile", clock := CompileClock()):
-        yield clock
+def announced_compilation() -> Iterator[Announcer]:
+    """Kernels that come from the cache are not announced."""
+    with event.install_listener("numba:compile", announcer := Announcer()):
+        yield announcer

@@ -164,7 +164,7 @@ def _first_designs(job: Job, problem: Problem, starts: list[Design]) -> list[Des
 def _warm_up(real: Problem) -> float:
     """Use every kernel on a tiny problem. Returns the seconds that this took, if it compiled."""
     started = time.monotonic()
-    with announced_compilation() as compiling:
+    with announced_compilation() as announcer:
         problem = Problem(
             multiplier(4), real.library, replace(real.conditions, arrivals=(), loads=())
         )
@@ -175,7 +175,7 @@ def _warm_up(real: Problem) -> float:
         tree.edit(
             heights, design.counts, int(tree.action_mask(heights, design.counts, 64).argmax())
         )
-    return time.monotonic() - started if compiling.seconds else 0.0
+    return time.monotonic() - started if announcer.has_compiled else 0.0
 
 
 @contextmanager

@@ -166,19 +166,18 @@ class Pool:
     def _apply(self, problem: str, change: Change) -> None:
         shelf = self.shelves.setdefault(problem, Shelf())
         stamps = self._stamps.setdefault(problem, _Stamps())
-        entries, front = dict(shelf.entries), shelf.front
-        shelf.apply(change)
-        self._now = Cursor(self._now.epoch, self._now.clock + 1)
-        now = self._now.clock
+        now = self._now.clock + 1
+        self._now = Cursor(self._now.epoch, now)
         if not isinstance(change, FrontItem):
-            stamps.shelf, stamps.entries = (
-                now,
-                {
-                    key: stamps.entries[key] if entries.get(key) is entry else now
-                    for key, entry in shelf.entries.items()
-                },
-            )
-        elif shelf.front is not front:
+            before = dict(shelf.entries)
+            shelf.apply(change)
+            stamps.shelf = now
+            stamps.entries = {
+                key: stamps.entries[key] if before.get(key) is entry else now
+                for key, entry in shelf.entries.items()
+            }
+        elif shelf.improves_front(change.point):
+            shelf.apply(change)
             stamps.shelf = now
             stamps.front = {item.point: stamps.front.get(item.point, now) for item in shelf.front}
 

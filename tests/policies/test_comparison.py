@@ -114,7 +114,7 @@ def test_envs_describes_every_setting(capsys):
     assert listed.keys() > ENVIRONMENTS.keys()
     for env_id in ENVIRONMENTS:
         group = settings_class(env_id)
-        assert _descriptions(group).keys() >= group.model_fields.keys()
+        assert all(map(_descriptions(group).get, group.model_fields))
     assert run("envs", "Multiplier-v0") == 0
     assert "output_load: 10.0  (number)\n    fF on each" in capsys.readouterr().out
     assert run("envs", "multiplier") == 2
