@@ -15,13 +15,13 @@ from typing import Any
 import compiler_corpus as corpus
 import numpy as np
 
-from rl_hw_opt.compilers.inlining import inlining_last_calls
-from rl_hw_opt.envs.base import Runner
-from rl_hw_opt.envs.registry import make_env, parse_settings
-from rl_hw_opt.policies.inlining import SHIPPED_POLICY
-from rl_hw_opt.policies.playing import Player, RandomPlayer
-from rl_hw_opt.policies.policy import Policy
-from rl_hw_opt.training.experiment import read_experiments
+from rl_hw_opt.compilers.llvm.inlining import inlining_last_calls
+from rl_hw_opt.learning.envs.base import Runner
+from rl_hw_opt.learning.envs.registry import make_env, parse_settings
+from rl_hw_opt.learning.policies.inlining import SHIPPED_POLICY
+from rl_hw_opt.learning.policies.playing import Player, RandomPlayer
+from rl_hw_opt.learning.policies.policy import Policy
+from rl_hw_opt.learning.training.experiment import read_experiments
 
 
 def episode(env: Any, player: Player) -> list[dict[str, Any]]:

@@ -15,12 +15,12 @@ from statistics import geometric_mean
 
 from compiler_corpus import OURS, ZLIB
 
-from rl_hw_opt.compilers.compiler_gym import CompilerGymBackend
 from rl_hw_opt.compilers.failures import CompilerFailure
-from rl_hw_opt.compilers.pass_backend import NativeBackend, PassBackend
-from rl_hw_opt.compilers.passes import INSTRUCTIONS, PASSES
+from rl_hw_opt.compilers.llvm.compiler_gym import CompilerGymBackend
+from rl_hw_opt.compilers.llvm.pass_backend import NativeBackend, PassBackend
+from rl_hw_opt.compilers.llvm.passes import INSTRUCTIONS, PASSES
 from rl_hw_opt.compilers.toolchain import find_clang
-from rl_hw_opt.envs.registry import parse_settings
+from rl_hw_opt.learning.envs.registry import parse_settings
 
 PROGRAMS = ["crc32", "kernels:calculator", f"{ZLIB}/enough.c", f"{ZLIB}/gun.c", f"{OURS}/encode.c"]
 EPISODES, STEPS = 10, 50

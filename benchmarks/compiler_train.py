@@ -16,7 +16,7 @@ from pathlib import Path
 
 import compiler_corpus as corpus
 
-from rl_hw_opt.envs.registry import make_env
+from rl_hw_opt.learning.envs.registry import make_env
 
 # These describe the module, so they mean something else in a piece of it.
 OF_THE_MODULE = {"callsite_height", "edge_count", "node_count"}

@@ -16,7 +16,7 @@ from typing import Any
 
 import gymnasium
 
-from rl_hw_opt.envs.registry import make_env
+from rl_hw_opt.learning.envs.registry import make_env
 
 TARGETS = [50, 200, 500, 1200]
 

@@ -10,11 +10,11 @@ import argparse
 import time
 
 from rl_hw_opt import Problem, load_library, multiplier
-from rl_hw_opt.circuits.heap import make_heap
-from rl_hw_opt.circuits.tree import dadda
-from rl_hw_opt.search.mapper import Mapper
-from rl_hw_opt.search.objective import Objective
-from rl_hw_opt.search.schedule import Budget, cool
+from rl_hw_opt.hardware.arithmetic.heap import make_heap
+from rl_hw_opt.hardware.arithmetic.tree import dadda
+from rl_hw_opt.hardware.search.cooling import Budget, cool
+from rl_hw_opt.hardware.search.mapper import Mapper
+from rl_hw_opt.hardware.search.objective import Objective
 
 HEAT = 0.4
 DOUBLINGS = 9

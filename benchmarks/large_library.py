@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from rl_hw_opt.cells.library import load_library
+from rl_hw_opt.hardware.liberty.library import load_library
 
 
 def write_repeated(text: str, copies: int, path: Path) -> None:

@@ -14,15 +14,15 @@ from typing import NamedTuple
 from yosys_netlists import yosys_netlists
 
 from rl_hw_opt import processes
-from rl_hw_opt.cells.library import load_library
-from rl_hw_opt.cells.measure import measure
-from rl_hw_opt.cells.netlist import Netlist
-from rl_hw_opt.cells.problem import Conditions, Problem
-from rl_hw_opt.cells.sdc import tcl_word, write_sdc
-from rl_hw_opt.cells.verilog import write_verilog
-from rl_hw_opt.circuits.function import multiplier
-from rl_hw_opt.eda.opensta import opensta_slack
-from rl_hw_opt.search.explore import explore
+from rl_hw_opt.hardware.arithmetic.function import multiplier
+from rl_hw_opt.hardware.eda.opensta import opensta_slack
+from rl_hw_opt.hardware.liberty.library import load_library
+from rl_hw_opt.hardware.netlist.netlist import Netlist
+from rl_hw_opt.hardware.netlist.verilog import write_verilog
+from rl_hw_opt.hardware.problem import Conditions, Problem
+from rl_hw_opt.hardware.search.campaign.explore import explore
+from rl_hw_opt.hardware.timing.measure import measure
+from rl_hw_opt.hardware.timing.sdc import tcl_word, write_sdc
 
 OSU035 = "/usr/share/qflow/tech/osu035/osu035_stdcells.lib"
 # qflow's extraction has no fringe or coupling capacitance, so also try far more of it.

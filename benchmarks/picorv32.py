@@ -15,14 +15,14 @@ from pathlib import Path
 import pythondata_cpu_picorv32
 
 from rl_hw_opt import processes
-from rl_hw_opt.cells.library import load_library
-from rl_hw_opt.cells.problem import Conditions, Problem
-from rl_hw_opt.chip.export import export
-from rl_hw_opt.chip.options import HandOff
-from rl_hw_opt.circuits.function import multiplier
-from rl_hw_opt.eda import yosys
-from rl_hw_opt.eda.opensta import opensta_slack
-from rl_hw_opt.search.explore import explore
+from rl_hw_opt.hardware.arithmetic.function import multiplier
+from rl_hw_opt.hardware.chip.export import export
+from rl_hw_opt.hardware.chip.options import HandOff
+from rl_hw_opt.hardware.eda import yosys
+from rl_hw_opt.hardware.eda.opensta import opensta_slack
+from rl_hw_opt.hardware.liberty.library import load_library
+from rl_hw_opt.hardware.problem import Conditions, Problem
+from rl_hw_opt.hardware.search.campaign.explore import explore
 
 UNIT = "picorv32_pcpi_fast_mul"
 SIZING = "topo;buffer;upsize;dnsize"

@@ -8,10 +8,10 @@ Each run has a pool of its own, on the 16 x 16 multiplier at one target. Its sta
 import argparse
 from typing import get_args
 
-from rl_hw_opt.comparison.standings import Estimate
-from rl_hw_opt.envs.registry import make_env
-from rl_hw_opt.pool.settings import ResetPolicy
-from rl_hw_opt.training.session import connect
+from rl_hw_opt.learning.comparison.standings import Estimate
+from rl_hw_opt.learning.envs.registry import make_env
+from rl_hw_opt.learning.pool.settings import ResetPolicy
+from rl_hw_opt.learning.training.session import connect
 
 ENV = "Multiplier-v0"
 TASK = {"width": 16, "max_episode_steps": 10, "target_delay": [1200]}
@@ -24,8 +24,8 @@ ROWS = {
 
 
 def lowest_cost(env_config: dict, seed: int, steps: int) -> float:
-    from rl_hw_opt.agents.factory import make_agent
-    from rl_hw_opt.training.environments import ResetScorers, register_environments
+    from rl_hw_opt.learning.agents.factory import make_agent
+    from rl_hw_opt.learning.training.environments import ResetScorers, register_environments
 
     register_environments()
     env = make_env(ENV, env_config)

@@ -8,8 +8,8 @@ is a depth of L - 1 operators. Each graph is recounted here from its nodes alone
 
 import time
 
-from rl_hw_opt.circuits import prefix
-from rl_hw_opt.circuits.prefix_search import smallest_graph
+from rl_hw_opt.hardware.arithmetic import prefix
+from rl_hw_opt.hardware.arithmetic.prefix_search import smallest_graph
 
 WIDTH = 128
 PUBLISHED = {8: 364, 9: 273, 10: 248}

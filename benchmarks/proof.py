@@ -13,12 +13,12 @@ from collections import Counter
 from dataclasses import replace
 
 from rl_hw_opt import Problem, load_library, multiplier, read_verilog, write_verilog
-from rl_hw_opt.cells.simulate import find_mismatch
-from rl_hw_opt.circuits.heap import make_heap
-from rl_hw_opt.circuits.tree import dadda
-from rl_hw_opt.proof.arithmetic import prove
-from rl_hw_opt.proof.logic import NotProven
-from rl_hw_opt.search.mapper import Mapper
+from rl_hw_opt.hardware.arithmetic.heap import make_heap
+from rl_hw_opt.hardware.arithmetic.tree import dadda
+from rl_hw_opt.hardware.netlist.simulate import find_mismatch
+from rl_hw_opt.hardware.proof.arithmetic import prove
+from rl_hw_opt.hardware.proof.logic import NotProven
+from rl_hw_opt.hardware.search.mapper import Mapper
 
 
 def fastest(problem, booth):

@@ -14,15 +14,15 @@ from statistics import median
 from yosys_netlists import yosys_netlists
 
 from rl_hw_opt import processes
-from rl_hw_opt.cells.measure import measure, power_parts
-from rl_hw_opt.cells.netlist import Netlist
-from rl_hw_opt.cells.problem import Problem
-from rl_hw_opt.cells.sdc import write_sdc
-from rl_hw_opt.cells.verilog import write_verilog
-from rl_hw_opt.chip.options import HandOff
-from rl_hw_opt.chip.staging import realise
-from rl_hw_opt.eda.opensta import opensta_delay, opensta_power, opensta_slack
-from rl_hw_opt.results.folder import StoredFront
+from rl_hw_opt.hardware.chip.options import HandOff
+from rl_hw_opt.hardware.chip.staging import realise
+from rl_hw_opt.hardware.eda.opensta import opensta_delay, opensta_power, opensta_slack
+from rl_hw_opt.hardware.netlist.netlist import Netlist
+from rl_hw_opt.hardware.netlist.verilog import write_verilog
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.results.folder import StoredFront
+from rl_hw_opt.hardware.timing.measure import measure, power_parts
+from rl_hw_opt.hardware.timing.sdc import write_sdc
 
 TOGGLE_RATE = 0.3
 

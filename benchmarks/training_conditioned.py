@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from training_examples import build, policy_of
 
-from rl_hw_opt.envs.registry import make_env
-from rl_hw_opt.policies.playing import Player, RandomPlayer
-from rl_hw_opt.results.front import hypervolume
-from rl_hw_opt.training.experiment import STEPS
-from rl_hw_opt.training.session import connect
+from rl_hw_opt.hardware.results.front import hypervolume
+from rl_hw_opt.learning.envs.registry import make_env
+from rl_hw_opt.learning.policies.playing import Player, RandomPlayer
+from rl_hw_opt.learning.training.experiment import STEPS
+from rl_hw_opt.learning.training.session import connect
 
 ENV = "Multiplier-v0"
 AREA_SHARES = (0.2, 0.4, 0.6, 0.8)  # One for each target, fastest first.

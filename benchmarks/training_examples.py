@@ -14,11 +14,17 @@ from statistics import fmean, stdev
 from typing import Any
 
 from rl_hw_opt.cli.train import json_option
-from rl_hw_opt.policies.playing import Player, RandomPlayer, play
-from rl_hw_opt.training import sweeps
-from rl_hw_opt.training.experiment import RETURN, STEPS, Experiment, open_env, read_experiments
-from rl_hw_opt.training.older import CONFIG_KEYS, rename
-from rl_hw_opt.training.session import connect
+from rl_hw_opt.learning.policies.playing import Player, RandomPlayer, play
+from rl_hw_opt.learning.training import sweeps
+from rl_hw_opt.learning.training.experiment import (
+    RETURN,
+    STEPS,
+    Experiment,
+    open_env,
+    read_experiments,
+)
+from rl_hw_opt.learning.training.older import CONFIG_KEYS, rename
+from rl_hw_opt.learning.training.session import connect
 
 EPISODES = 20
 
@@ -38,8 +44,8 @@ def iterations(algorithm: Any, experiment: Experiment) -> Iterator[dict[str, Any
 
 
 def build(run: str, config: dict[str, Any]) -> Any:
-    from rl_hw_opt.training.environments import register_environments
-    from rl_hw_opt.training.plan import make_plan
+    from rl_hw_opt.learning.training.environments import register_environments
+    from rl_hw_opt.learning.training.plan import make_plan
 
     register_environments()
     return make_plan(
@@ -63,7 +69,7 @@ def costs(env: Any) -> str:
 
 
 def measure(name: str, experiment: Experiment) -> None:
-    from rl_hw_opt.policies.players import policy_player
+    from rl_hw_opt.learning.policies.players import policy_player
 
     config = next(sweeps.examples(experiment.config))
     algorithm = build(experiment.run, config)

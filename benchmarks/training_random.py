@@ -10,13 +10,13 @@ import argparse
 import time
 
 from rl_hw_opt.cli.train import json_option
-from rl_hw_opt.envs.circuits.front import to_entry
-from rl_hw_opt.policies.playing import RandomPlayer, play
-from rl_hw_opt.training import closing
-from rl_hw_opt.training.experiment import Experiment, open_env, read_experiments
-from rl_hw_opt.training.keeper import Keeper
-from rl_hw_opt.training.plan import make_plan
-from rl_hw_opt.training.storage import Storage
+from rl_hw_opt.learning.envs.circuits.front import to_entry
+from rl_hw_opt.learning.policies.playing import RandomPlayer, play
+from rl_hw_opt.learning.training import closing
+from rl_hw_opt.learning.training.experiment import Experiment, open_env, read_experiments
+from rl_hw_opt.learning.training.keeper import Keeper
+from rl_hw_opt.learning.training.plan import make_plan
+from rl_hw_opt.learning.training.storage import Storage
 
 
 def main(name: str, experiment: Experiment, out: str) -> None:

@@ -20,13 +20,13 @@ from typing import Any
 
 import psutil
 
-from rl_hw_opt.envs.base import Runner
-from rl_hw_opt.envs.registry import make_env
-from rl_hw_opt.policies.playing import RandomPlayer, play
-from rl_hw_opt.pool.client import PoolClient
-from rl_hw_opt.pool.view import PoolView
-from rl_hw_opt.training.experiment import STEPS
-from rl_hw_opt.training.session import connect
+from rl_hw_opt.learning.envs.base import Runner
+from rl_hw_opt.learning.envs.registry import make_env
+from rl_hw_opt.learning.policies.playing import RandomPlayer, play
+from rl_hw_opt.learning.pool.client import PoolClient
+from rl_hw_opt.learning.pool.view import PoolView
+from rl_hw_opt.learning.training.experiment import STEPS
+from rl_hw_opt.learning.training.session import connect
 
 ENV = "Multiplier-v0"
 DIRECT = {"width": 8, "max_episode_steps": 25}
@@ -84,7 +84,7 @@ class RecordingLink:
 
 
 def pool(folder: Path) -> None:
-    from rl_hw_opt.pool.actor import start_pool
+    from rl_hw_opt.learning.pool.actor import start_pool
 
     spent = [0.0]
 

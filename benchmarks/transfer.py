@@ -20,8 +20,8 @@ from statistics import median
 
 from rich.console import Console
 
-from rl_hw_opt.comparison.contest import Budget, Contest
-from rl_hw_opt.comparison.standings import Estimate, tables
+from rl_hw_opt.learning.comparison.contest import Budget, Contest
+from rl_hw_opt.learning.comparison.standings import Estimate, tables
 
 ENV = "Multiplier-v0"
 EPISODES = {"max_episode_steps": 25, "long_term_reward_scale": 0, "timing_in_observation": True}

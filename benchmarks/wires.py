@@ -13,16 +13,16 @@ from statistics import geometric_mean
 
 from yosys_netlists import yosys_netlists
 
-from rl_hw_opt.cells.liberty import read_liberty
-from rl_hw_opt.cells.library import Library, load_library
-from rl_hw_opt.cells.measure import measure
-from rl_hw_opt.cells.netlist import Netlist
-from rl_hw_opt.cells.problem import Conditions, Problem
-from rl_hw_opt.cells.verilog import write_verilog
-from rl_hw_opt.circuits.function import multiplier
-from rl_hw_opt.eda.opensta import opensta_delay
-from rl_hw_opt.results.front import staircase
-from rl_hw_opt.search.explore import explore
+from rl_hw_opt.hardware.arithmetic.function import multiplier
+from rl_hw_opt.hardware.eda.opensta import opensta_delay
+from rl_hw_opt.hardware.liberty.library import Library, load_library
+from rl_hw_opt.hardware.liberty.syntax import read_liberty
+from rl_hw_opt.hardware.netlist.netlist import Netlist
+from rl_hw_opt.hardware.netlist.verilog import write_verilog
+from rl_hw_opt.hardware.problem import Conditions, Problem
+from rl_hw_opt.hardware.results.front import staircase
+from rl_hw_opt.hardware.search.campaign.explore import explore
+from rl_hw_opt.hardware.timing.measure import measure
 
 FACTOR = 5
 

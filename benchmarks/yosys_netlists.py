@@ -1,11 +1,11 @@
 """Yosys's own netlists for a problem, by every recipe that the reports compare with."""
 
 from rl_hw_opt import processes
-from rl_hw_opt.cells.netlist import Netlist
-from rl_hw_opt.cells.problem import Problem
-from rl_hw_opt.eda import yosys
-from rl_hw_opt.eda.baseline import recipes
-from rl_hw_opt.eda.rtl import operator_verilog
+from rl_hw_opt.hardware.eda import yosys
+from rl_hw_opt.hardware.eda.baseline import recipes
+from rl_hw_opt.hardware.eda.rtl import operator_verilog
+from rl_hw_opt.hardware.netlist.netlist import Netlist
+from rl_hw_opt.hardware.problem import Problem
 
 
 def yosys_netlists(problem: Problem) -> dict[str, Netlist]:

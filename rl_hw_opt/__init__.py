@@ -7,10 +7,10 @@ public API, described in docs/api.md. Each is imported when first used, so that 
 from importlib import import_module
 from typing import Any
 
-from rl_hw_opt.envs.registry import register_with_gymnasium
+from rl_hw_opt.learning.envs.registry import register_with_gymnasium
 
 _PUBLIC = {
-    "circuits.function": (
+    "hardware.arithmetic.function": (
         "Function",
         "adder",
         "dot_product",
@@ -19,21 +19,21 @@ _PUBLIC = {
         "reshape",
         "vector_sum",
     ),
-    "circuits.heap_file": ("read_heap",),
-    "cells.conditions": ("Conditions",),
-    "cells.library": ("load_library",),
-    "cells.measure": ("Measures", "measure"),
-    "cells.problem": ("Problem",),
-    "cells.verilog": ("write_verilog",),
-    "cells.verilog_reader": ("read_verilog",),
-    "search.design": ("Design",),
-    "search.explore": ("Goal", "explore"),
-    "proof.check": ("check",),
-    "proof.logic": ("NotProven",),
-    "results.front": ("Entry",),
-    "results.folder": ("FrontWriter", "StoredFront"),
-    "results.report": ("write_report",),
-    "policies.policy": ("Policy",),
+    "hardware.arithmetic.heap_file": ("read_heap",),
+    "hardware.conditions": ("Conditions",),
+    "hardware.liberty.library": ("load_library",),
+    "hardware.timing.measure": ("Measures", "measure"),
+    "hardware.problem": ("Problem",),
+    "hardware.netlist.verilog": ("write_verilog",),
+    "hardware.netlist.verilog_reader": ("read_verilog",),
+    "hardware.search.design": ("Design",),
+    "hardware.search.campaign.explore": ("Goal", "explore"),
+    "hardware.proof.check": ("check",),
+    "hardware.proof.logic": ("NotProven",),
+    "hardware.results.front": ("Entry",),
+    "hardware.results.folder": ("FrontWriter", "StoredFront"),
+    "hardware.results.report": ("write_report",),
+    "learning.policies.policy": ("Policy",),
     "errors": ("InputError", "RunError"),
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}

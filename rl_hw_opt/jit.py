@@ -17,17 +17,15 @@ from rl_hw_opt.files import cache_folder
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
-_USES = {"search": ("cells/tables.py",)}
 
 
 @cache
 def kernel_cache(package: str) -> Path:
-    """The folder that holds the compiled kernels of one sub-package, such as `search`."""
+    """The folder that holds the compiled kernels of one sub-package, such as `hardware`."""
     digest = hashlib.sha256(numba.__version__.encode())
-    for pattern in (f"{package}/**/*.py", *_USES.get(package, ())):
-        for source in sorted(Path(__file__).parent.glob(pattern)):
-            if b"rl_hw_opt.jit" in (text := source.read_bytes()):
-                digest.update(text)
+    for source in sorted(Path(__file__).parent.glob(f"{package}/**/*.py")):
+        if b"rl_hw_opt.jit" in (text := source.read_bytes()):
+            digest.update(text)
     return cache_folder() / "kernels" / f"{package}-{digest.hexdigest()[:16]}"
 
 

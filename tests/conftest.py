@@ -18,7 +18,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 # One worker starts on the longest file, which compiles the search. The next files need no search.
-FIRST = ("tests/training/test_runs", "tests/agents", "tests/compilers", "tests/training")
+FIRST = (
+    "tests/learning/training/test_runs",
+    "tests/learning/agents",
+    "tests/compilers",
+    "tests/learning/training",
+)
 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:

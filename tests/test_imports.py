@@ -3,6 +3,8 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -10,25 +12,7 @@ import pytest
 import rl_hw_opt
 
 PACKAGE = Path(rl_hw_opt.__file__).parent
-# A part imports only from the layers before its own.
-LAYERS = [
-    {"errors"},
-    {"files", "processes", "settings"},
-    {"jit", "compiling"},
-    {"circuits", "compilers", "pool"},
-    {"cells"},
-    {"eda", "proof", "search"},
-    {"chip"},
-    {"results"},
-    {"envs"},
-    {"policies"},
-    {"agents", "comparison"},
-    {"training"},
-    {"cli"},
-    {"__init__", "__main__"},
-]
-RANK = {part: rank for rank, parts in enumerate(LAYERS) for part in parts}
-MAY_USE_RAY_OR_TORCH = ("agents/", "training/", "cli/", "pool/actor.py")
+MAY_USE_RAY_OR_TORCH = ("learning/agents/", "learning/training/", "learning/pool/actor.py", "cli/")
 
 
 def imports(path):
@@ -47,15 +31,36 @@ def graph():
     return {path.relative_to(PACKAGE): list(imports(path)) for each in files for path in each}
 
 
-def test_imports_point_one_way(graph):
-    backward = [
-        f"{file} imports {'.'.join(module)}"
+def file_of(module):
+    """The parts of the path of the file that an imported name is in."""
+    while module and not PACKAGE.joinpath(*module).with_suffix(".py").exists():
+        module = module[:-1]
+    return tuple(module)
+
+
+@pytest.fixture(scope="module")
+def uses(graph):
+    """(importer, imported) for the package's own files."""
+    return {
+        (file.with_suffix("").parts, target)
         for file, modules in graph.items()
-        for own in [file.parts[0].removesuffix(".py")]
         for module in modules
-        if module[0] == "rl_hw_opt" and module[1] != own and RANK[module[1]] >= RANK[own]
-    ]
-    assert not backward
+        if module[0] == "rl_hw_opt" and (target := file_of(module[1:]))
+    }
+
+
+def test_no_folder_has_a_circle_among_its_files_and_folders(uses):
+    sorter = TopologicalSorter()
+    for importer, imported in uses:
+        depth = next(n for n in count(1) if importer[:n] != imported[:n])
+        sorter.add(importer[:depth], imported[:depth])
+    sorter.prepare()
+
+
+def test_the_three_products_stand_apart(uses):
+    may_use = {"hardware": set(), "compilers": set(), "learning": {"hardware", "compilers"}}
+    products = {(importer[0], imported[0]) for importer, imported in uses if len(imported) > 1}
+    assert not [(a, b) for a, b in products if a in may_use and b not in {a, *may_use[a]}]
 
 
 def test_only_training_needs_ray_or_torch(graph):

@@ -10,17 +10,17 @@ from types import SimpleNamespace
 import pytest
 
 import rl_hw_opt as hw
-from rl_hw_opt.agents.modules import Tower
-from rl_hw_opt.circuits.heap import make_heap
-from rl_hw_opt.circuits.tree import dadda
-from rl_hw_opt.circuits.tree_file import write_tree
 from rl_hw_opt.cli import train
 from rl_hw_opt.cli.main import COMMANDS, run
 from rl_hw_opt.compilers.programs import KERNELS
-from rl_hw_opt.policies.policy import POLICY_FILE
-from rl_hw_opt.training.checkpoint import write_about
-from rl_hw_opt.training.run import Run
-from tests.cells.netlists import OSU035
+from rl_hw_opt.hardware.arithmetic.heap import make_heap
+from rl_hw_opt.hardware.arithmetic.tree import dadda
+from rl_hw_opt.hardware.arithmetic.tree_file import write_tree
+from rl_hw_opt.learning.agents.modules import Tower
+from rl_hw_opt.learning.policies.policy import POLICY_FILE
+from rl_hw_opt.learning.training.checkpoint import write_about
+from rl_hw_opt.learning.training.run import Run
+from tests.hardware.cells.netlists import OSU035
 from tests.manual import PAGES, PROGRAMS, ROOT, calls, code_lines
 
 WIDTH = 5
@@ -74,7 +74,7 @@ def readers_files(tmp_path, monkeypatch):
 def without_tune(monkeypatch):
     """`train` checks every setting and file, and leaves an untrained checkpoint.
 
-    Ray takes too long to start for each command. tests/training runs it, and every example.
+    Ray takes too long to start for each command. Training's own tests run it, and every example.
     """
 
     def leave_checkpoint(self, *_, **__):

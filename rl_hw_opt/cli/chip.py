@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rl_hw_opt.chip.options import HandOff
 from rl_hw_opt.cli.fronts import Front, Libraries
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.hardware.chip.options import HandOff
 
 HANDOFF_FOLDER = "handoff"
 
@@ -45,8 +45,8 @@ def handoff(
       rl-hw-opt handoff mul8 --module my_mul --design 0 --stages 2 --enable
     """
     HandOff(module, 2 if stages is None else stages, enable)  # refuses before the slow imports
-    from rl_hw_opt.chip.export import export
-    from rl_hw_opt.results.folder import COMBINATIONAL, StoredFront
+    from rl_hw_opt.hardware.chip.export import export
+    from rl_hw_opt.hardware.results.folder import COMBINATIONAL, StoredFront
 
     stored = StoredFront(front)
     own, count = stored.hand_off, len(stored.designs)
@@ -98,10 +98,10 @@ def score(
     Example:
       rl-hw-opt score our_current_multiplier.v --front mul8
     """
-    from rl_hw_opt.chip.score import score as score_file
-    from rl_hw_opt.results.folder import StoredFront
-    from rl_hw_opt.results.report import area_saving, write_report
-    from rl_hw_opt.results.scores import add_scores
+    from rl_hw_opt.hardware.chip.score import score as score_file
+    from rl_hw_opt.hardware.results.folder import StoredFront
+    from rl_hw_opt.hardware.results.report import area_saving, write_report
+    from rl_hw_opt.hardware.results.scores import add_scores
 
     stored = StoredFront(front)
     problem = stored.problem(library or ())

@@ -9,9 +9,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rl_hw_opt.cli.env_options import Env, EnvConfig, File, chosen_env, first_trial
-from rl_hw_opt.envs.registry import parse_settings
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.files import write_atomically
+from rl_hw_opt.learning.envs.registry import parse_settings
 
 EVALUATIONS = 1000
 
@@ -52,9 +52,9 @@ def compare(
     from rich.console import Console
     from rich.progress import track
 
-    from rl_hw_opt.comparison import standings
-    from rl_hw_opt.comparison.contest import Budget, Contest, Result
     from rl_hw_opt.compiling import announced_compilation
+    from rl_hw_opt.learning.comparison import standings
+    from rl_hw_opt.learning.comparison.contest import Budget, Contest, Result
 
     contest, console = Contest(env_id, config, polish), Console(width=200)
     names = list(dict.fromkeys(methods or contest.usual_methods))
@@ -86,8 +86,8 @@ def compare(
 
 def _training_seconds(method: str) -> float | None:
     """From the record that Tune keeps beside a checkpoint. An exported policy has none."""
-    from rl_hw_opt.policies.players import BUILT_IN, GUIDED
-    from rl_hw_opt.policies.policy import newest_checkpoint
+    from rl_hw_opt.learning.policies.players import BUILT_IN, GUIDED
+    from rl_hw_opt.learning.policies.policy import newest_checkpoint
 
     if method in (*BUILT_IN, "design"):
         return 0.0

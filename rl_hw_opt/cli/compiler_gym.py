@@ -1,6 +1,6 @@
 """`rl-hw-opt install-compiler-gym`."""
 
-from rl_hw_opt.compilers.compiler_gym_files import install
+from rl_hw_opt.compilers.llvm.compiler_gym_files import install
 
 
 def install_compiler_gym() -> None:

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from rl_hw_opt.cli.env_options import Env, EnvConfig, File, Seed, chosen_env, first_trial
-from rl_hw_opt.envs.registry import make_env, parse_settings
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.learning.envs.registry import make_env, parse_settings
 
 
 def cost_model(
@@ -26,7 +26,7 @@ def cost_model(
     Example:
       rl-hw-opt cost-model --env Multiplier-v0 --env-config '{"width": 8}' --out model.json
     """
-    from rl_hw_opt.envs.circuits.settings import TreeSettings
+    from rl_hw_opt.learning.envs.circuits.settings import TreeSettings
 
     env_id, config = chosen_env(first_trial(file), env, env_config)
     settings = parse_settings(env_id, config)
@@ -38,7 +38,7 @@ def cost_model(
     if out.is_dir():
         raise InputError(f"--out must name a file, such as {out / 'model.json'}.")
 
-    from rl_hw_opt.policies.model_fitting import fit_cost_model
+    from rl_hw_opt.learning.policies.model_fitting import fit_cost_model
 
     with make_env(env_id, config) as game:
         model, trained, scores = fit_cost_model(game, states, seed)

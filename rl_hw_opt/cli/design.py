@@ -7,13 +7,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rl_hw_opt.cells.conditions import Conditions
-from rl_hw_opt.chip.options import HandOff
-from rl_hw_opt.circuits import function as functions
-from rl_hw_opt.circuits.function import Function
-from rl_hw_opt.circuits.heap_file import read_heap
 from rl_hw_opt.cli.chip import Enable
 from rl_hw_opt.errors import InputError, did_you_mean
+from rl_hw_opt.hardware.arithmetic import function as functions
+from rl_hw_opt.hardware.arithmetic.function import Function
+from rl_hw_opt.hardware.arithmetic.heap_file import read_heap
+from rl_hw_opt.hardware.chip.options import HandOff
+from rl_hw_opt.hardware.conditions import Conditions
 
 _WORD_FLAGS = ("--signed", "--output-width")
 # The flags that each block needs, and the others that it takes.

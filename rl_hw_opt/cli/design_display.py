@@ -13,12 +13,12 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from rl_hw_opt.cells.measure import Measures
-from rl_hw_opt.eda.baseline import Baseline
-from rl_hw_opt.results.folder import StoredFront
-from rl_hw_opt.results.front import staircase
-from rl_hw_opt.results.report import area_saving
-from rl_hw_opt.results.verdict import Verdict
+from rl_hw_opt.hardware.eda.baseline import Baseline
+from rl_hw_opt.hardware.results.folder import StoredFront
+from rl_hw_opt.hardware.results.front import staircase
+from rl_hw_opt.hardware.results.report import area_saving
+from rl_hw_opt.hardware.results.verdict import Verdict
+from rl_hw_opt.hardware.timing.measure import Measures
 
 
 class SearchDisplay:

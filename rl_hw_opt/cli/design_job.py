@@ -10,29 +10,29 @@ from pathlib import Path
 
 from rich.console import Console
 
-from rl_hw_opt.cells.conditions import Conditions
-from rl_hw_opt.cells.library import GENERIC, load_library
-from rl_hw_opt.cells.measure import critical_path, net_times
-from rl_hw_opt.cells.problem import Problem
-from rl_hw_opt.cells.simulate import find_mismatch
-from rl_hw_opt.chip.aiming import explore_pipelined
-from rl_hw_opt.chip.options import HandOff
-from rl_hw_opt.circuits import tree
-from rl_hw_opt.circuits.function import Function, multiplier
-from rl_hw_opt.circuits.heap import make_heap
 from rl_hw_opt.cli.design_display import SearchDisplay, print_front
 from rl_hw_opt.cli.design_starts import stored_designs
 from rl_hw_opt.compiling import announced_compilation
-from rl_hw_opt.eda.baseline import Baseline
 from rl_hw_opt.errors import RunError
-from rl_hw_opt.results.folder import FrontWriter, StoredFront
-from rl_hw_opt.results.front import Entry
-from rl_hw_opt.results.report import render_report
-from rl_hw_opt.results.verdict import judge
-from rl_hw_opt.search.design import Design
-from rl_hw_opt.search.explore import Goal, explore
-from rl_hw_opt.search.mapper import Mapper
-from rl_hw_opt.search.spread import FRONT_SIZE
+from rl_hw_opt.hardware.arithmetic import tree
+from rl_hw_opt.hardware.arithmetic.function import Function, multiplier
+from rl_hw_opt.hardware.arithmetic.heap import make_heap
+from rl_hw_opt.hardware.chip.aiming import explore_pipelined
+from rl_hw_opt.hardware.chip.options import HandOff
+from rl_hw_opt.hardware.conditions import Conditions
+from rl_hw_opt.hardware.eda.baseline import Baseline
+from rl_hw_opt.hardware.liberty.library import GENERIC, load_library
+from rl_hw_opt.hardware.netlist.simulate import find_mismatch
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.results.folder import FrontWriter, StoredFront
+from rl_hw_opt.hardware.results.front import Entry
+from rl_hw_opt.hardware.results.report import render_report
+from rl_hw_opt.hardware.results.verdict import judge
+from rl_hw_opt.hardware.search.campaign.explore import Goal, explore
+from rl_hw_opt.hardware.search.campaign.spread import FRONT_SIZE
+from rl_hw_opt.hardware.search.design import Design
+from rl_hw_opt.hardware.search.mapper import Mapper
+from rl_hw_opt.hardware.timing.measure import critical_path, net_times
 
 __all__ = ["Goal", "Job", "run"]
 
@@ -183,7 +183,7 @@ def _executor(job: Job, problem: Problem) -> Iterator[tuple[Executor | None, int
     if job.ray_address is None:
         yield None, job.workers
         return
-    from rl_hw_opt.training.session import connect
+    from rl_hw_opt.learning.training.session import connect
 
     with connect(job.ray_address):
         from rl_hw_opt.cli.ray_executor import RayExecutor

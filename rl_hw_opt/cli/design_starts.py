@@ -4,11 +4,11 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from rl_hw_opt.cells.problem import Problem
 from rl_hw_opt.errors import InputError
-from rl_hw_opt.results.folder import StoredFront
-from rl_hw_opt.results.front import Entry
-from rl_hw_opt.search.design import Design
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.results.folder import StoredFront
+from rl_hw_opt.hardware.results.front import Entry
+from rl_hw_opt.hardware.search.design import Design
 
 
 def stored_designs(path: Path, problem: Problem, booth: bool | None) -> list[Design]:
@@ -32,8 +32,8 @@ def _is_pool(path: Path) -> bool:
 
 
 def _pool_entries(path: Path, problem: Problem) -> list[Entry]:
-    from rl_hw_opt.envs.circuits.front import to_entry
-    from rl_hw_opt.pool.store import Pool
+    from rl_hw_opt.learning.envs.circuits.front import to_entry
+    from rl_hw_opt.learning.pool.store import Pool
 
     _, fronts = Pool.load(path).news()
     return [to_entry(problem, item) for item in fronts.get(problem.key, [])]

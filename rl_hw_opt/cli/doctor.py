@@ -9,10 +9,11 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import NamedTuple
 
 from rl_hw_opt import processes
-from rl_hw_opt.compilers import compiler_gym_files, toolchain
-from rl_hw_opt.eda.pyosys import yosys_command
+from rl_hw_opt.compilers import toolchain
+from rl_hw_opt.compilers.llvm import compiler_gym_files
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.files import cache_folder
+from rl_hw_opt.hardware.eda.pyosys import yosys_command
 from rl_hw_opt.processes import usable_cores
 
 _SECONDS = 60

@@ -7,7 +7,7 @@ from typer import Option
 
 from rl_hw_opt.cli.train import json_option
 from rl_hw_opt.errors import InputError
-from rl_hw_opt.training import sweeps
+from rl_hw_opt.learning.training import sweeps
 
 File = Annotated[
     str | None, Option("--file", "-f", help="Use the environment of this experiment file.")
@@ -19,7 +19,7 @@ Seed = Annotated[int, Option(min=0, help="For the environment, and for draws.")]
 
 def first_trial(file: str | None) -> dict[str, Any]:
     """The config of an experiment file's first trial; empty without a file."""
-    from rl_hw_opt.training.experiment import read_experiments
+    from rl_hw_opt.learning.training.experiment import read_experiments
 
     if not file:
         return {}

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from typer import Argument
 
-from rl_hw_opt.envs.registry import ENVIRONMENTS, settings_class
+from rl_hw_opt.learning.envs.registry import ENVIRONMENTS, settings_class
 
 _WORDS = {
     int: "integer",

@@ -26,10 +26,10 @@ def verify(front: Front, library: Libraries = None) -> None:
       rl-hw-opt verify mul8
       rl-hw-opt verify mul8/designs/3.v --library cells.lib
     """
-    from rl_hw_opt.eda.rtl import expression
-    from rl_hw_opt.proof.check import check
-    from rl_hw_opt.proof.logic import NotProven
-    from rl_hw_opt.results.folder import FRONT_FILE, StoredFront
+    from rl_hw_opt.hardware.eda.rtl import expression
+    from rl_hw_opt.hardware.proof.check import check
+    from rl_hw_opt.hardware.proof.logic import NotProven
+    from rl_hw_opt.hardware.results.folder import FRONT_FILE, StoredFront
 
     is_netlist = front.suffix == ".v"
     stored = StoredFront(front.resolve().parent.with_name(FRONT_FILE) if is_netlist else front)
@@ -70,8 +70,8 @@ def report(
     Example:
       rl-hw-opt report mul8
     """
-    from rl_hw_opt.results.folder import StoredFront
-    from rl_hw_opt.results.report import write_report
+    from rl_hw_opt.hardware.results.folder import StoredFront
+    from rl_hw_opt.hardware.results.report import write_report
 
     stored = StoredFront(front)
     print(write_report(stored.path, stored.problem(library or ()), baseline_seconds))

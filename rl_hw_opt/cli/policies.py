@@ -9,10 +9,10 @@ from typer import Argument, Option
 
 from rl_hw_opt.cli.env_options import Env, EnvConfig, File, Seed, chosen_env, first_trial
 from rl_hw_opt.errors import InputError
-from rl_hw_opt.training.checkpoint import read_about
+from rl_hw_opt.learning.training.checkpoint import read_about
 
 if TYPE_CHECKING:
-    from rl_hw_opt.policies.playing import Step
+    from rl_hw_opt.learning.policies.playing import Step
 
 Checkpoint = Annotated[
     Path, Argument(help="A checkpoint, or a trial's or experiment's folder for its newest.")
@@ -41,10 +41,10 @@ def evaluate(
       rllib evaluate ~/ray_results/multiplier-8-ppo --episodes 5
       rllib evaluate policy.npz --env Multiplier-v0 --env-config '{"width": 12}'
     """
-    from rl_hw_opt.policies.players import policy_player
-    from rl_hw_opt.policies.playing import play
-    from rl_hw_opt.policies.policy import POLICY_FILE, Policy, newest_checkpoint
-    from rl_hw_opt.training.experiment import open_env
+    from rl_hw_opt.learning.policies.players import policy_player
+    from rl_hw_opt.learning.policies.playing import play
+    from rl_hw_opt.learning.policies.policy import POLICY_FILE, Policy, newest_checkpoint
+    from rl_hw_opt.learning.training.experiment import open_env
 
     source, trained = checkpoint.expanduser(), dict[str, Any]()
     if source.is_dir():
@@ -57,7 +57,7 @@ def evaluate(
         if policy:
             player = policy_player(policy, source, game, greedy, seed)
         else:
-            from rl_hw_opt.training.stock import StockPlayer
+            from rl_hw_opt.learning.training.stock import StockPlayer
 
             player = StockPlayer(source, game, greedy, seed)
         returns = []
@@ -96,11 +96,11 @@ def record(
     """
     from rich.progress import track
 
-    from rl_hw_opt.policies.layout import Layout
-    from rl_hw_opt.policies.players import named_player
-    from rl_hw_opt.policies.playing import play
-    from rl_hw_opt.policies.recording import write_recording
-    from rl_hw_opt.training.experiment import open_env
+    from rl_hw_opt.learning.policies.layout import Layout
+    from rl_hw_opt.learning.policies.players import named_player
+    from rl_hw_opt.learning.policies.playing import play
+    from rl_hw_opt.learning.policies.recording import write_recording
+    from rl_hw_opt.learning.training.experiment import open_env
 
     if out.is_dir():
         raise InputError(f"--out must name a file, such as {out / 'episodes.parquet'}.")
@@ -124,7 +124,7 @@ def export(
     Example:
       rl-hw-opt export ~/ray_results/multiplier-8-ppo --out policy.npz
     """
-    from rl_hw_opt.policies.policy import Policy
+    from rl_hw_opt.learning.policies.policy import Policy
 
     policy = Policy.load(checkpoint)
     policy.save(out)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rl_hw_opt.compilers.replay import launch, rebuild_all
+from rl_hw_opt.compilers.shrink.replay import launch, rebuild_all
 from rl_hw_opt.errors import InputError
 
 HELP = """\

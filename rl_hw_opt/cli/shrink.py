@@ -8,13 +8,13 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from rl_hw_opt.compilers import shrink as shrinking
 from rl_hw_opt.compilers.commands import (
     SOURCE_SUFFIXES,
     CompileCommand,
     parse_command,
     read_database,
 )
+from rl_hw_opt.compilers.shrink import run as shrinking
 from rl_hw_opt.compilers.toolchain import find_clang, find_compiler
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.processes import usable_cores
@@ -60,7 +60,7 @@ def shrink(
     from rich.markup import escape
     from rich.progress import Progress
 
-    from rl_hw_opt.policies.inlining import SHIPPED_POLICY, load_advisor
+    from rl_hw_opt.learning.policies.inlining import SHIPPED_POLICY, load_advisor
 
     started = time.monotonic()
     if seconds is not None and not math.isfinite(seconds):

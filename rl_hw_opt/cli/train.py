@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from rl_hw_opt.errors import InputError, RunError
-from rl_hw_opt.training.reading import parse_yaml
-from rl_hw_opt.training.session import connect, import_ray, is_local
+from rl_hw_opt.learning.training.reading import parse_yaml
+from rl_hw_opt.learning.training.session import connect, import_ray, is_local
 
 if TYPE_CHECKING:
-    from rl_hw_opt.training.experiment import Experiment
+    from rl_hw_opt.learning.training.experiment import Experiment
 
 Text = str | None
 Count = int | None
@@ -105,7 +105,7 @@ def _file_named(words: list[str], file: str | None) -> str | None:
 def _experiments(
     source: str | None, overrides: Mapping[str, Any], name: str | None
 ) -> dict[str, "Experiment"]:
-    from rl_hw_opt.training.experiment import Experiment, check_name, read_experiments
+    from rl_hw_opt.learning.training.experiment import Experiment, check_name, read_experiments
 
     if source:
         experiments = read_experiments(source, overrides)
@@ -131,9 +131,9 @@ def _run(
 ) -> None:
     print("Loading RLlib and checking the settings.", flush=True)
     from rl_hw_opt.compiling import announced_compilation
-    from rl_hw_opt.training import tuning
-    from rl_hw_opt.training.experiment import blamed_on
-    from rl_hw_opt.training.run import Run, TrialsFailed
+    from rl_hw_opt.learning.training import tuning
+    from rl_hw_opt.learning.training.experiment import blamed_on
+    from rl_hw_opt.learning.training.run import Run, TrialsFailed
 
     with ExitStack() as stack:
         stack.enter_context(announced_compilation())

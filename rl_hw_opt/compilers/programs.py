@@ -12,7 +12,7 @@ from pathlib import Path
 from rl_hw_opt import processes
 from rl_hw_opt.compilers.commands import C_SUFFIXES, SOURCE_SUFFIXES, CompileCommand, read_database
 from rl_hw_opt.compilers.failures import CompilerFailure, does_not_compile, run_tool
-from rl_hw_opt.compilers.llvm import LlvmProcess
+from rl_hw_opt.compilers.llvm.installed import LlvmProcess
 from rl_hw_opt.errors import InputError, did_you_mean
 
 KERNELS = Path(__file__).parent / "kernels"

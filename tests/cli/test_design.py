@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from rl_hw_opt.cli.main import COMMANDS, run
-from rl_hw_opt.pool.shelf import FrontItem, Shelf
-from rl_hw_opt.pool.store import Pool
-from rl_hw_opt.results.folder import StoredFront
+from rl_hw_opt.hardware.results.folder import StoredFront
+from rl_hw_opt.learning.pool.shelf import FrontItem, Shelf
+from rl_hw_opt.learning.pool.store import Pool
 
 FORMATS = Path(__file__).parent.parent / "formats"
 QUICK = "--moves 2e4 --baseline-seconds 0"
@@ -113,7 +113,7 @@ def test_a_pipelined_front_lists_clock_periods(result, tmp_path):
 
 
 def test_a_search_continues_from_a_result_or_a_pool(result, tmp_path, capsys):
-    from rl_hw_opt.envs.circuits.front import to_point, to_text
+    from rl_hw_opt.learning.envs.circuits.front import to_point, to_text
 
     stored, pool = StoredFront(result), Pool()
     entries = stored.entries(stored.problem())

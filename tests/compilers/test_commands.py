@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from rl_hw_opt.compilers import options
 from rl_hw_opt.compilers.commands import CompileCommand, parse_command, read_database
 from rl_hw_opt.compilers.objects import read_object
 from rl_hw_opt.compilers.programs import KERNELS
-from rl_hw_opt.compilers.recipe import Recipe
-from rl_hw_opt.compilers.recipe_file import read_recipes, write_recipes
+from rl_hw_opt.compilers.shrink import options
+from rl_hw_opt.compilers.shrink.recipe import Recipe
+from rl_hw_opt.compilers.shrink.recipe_file import read_recipes, write_recipes
 from rl_hw_opt.compilers.toolchain import find_clang, find_gcc, find_libllvm
 from rl_hw_opt.errors import InputError
 

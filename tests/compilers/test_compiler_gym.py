@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from rl_hw_opt.compilers import compiler_gym_files
-from rl_hw_opt.envs.registry import make_env
+from rl_hw_opt.compilers.llvm import compiler_gym_files
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.learning.envs.registry import make_env
 
 LOOPBACK_UP = """
 import fcntl, socket, struct, sys, pytest

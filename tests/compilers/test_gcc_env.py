@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from rl_hw_opt.compilers.gcc import OPTIONAL_PASSES
-from rl_hw_opt.compilers.gcc_program import Usage
-from rl_hw_opt.envs.compilers.rewards import ga_reward, size_runtime
-from rl_hw_opt.envs.registry import make_env
+from rl_hw_opt.compilers.gcc.program import Usage
+from rl_hw_opt.compilers.gcc.switches import OPTIONAL_PASSES
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.learning.envs.compilers.rewards import ga_reward, size_runtime
+from rl_hw_opt.learning.envs.registry import make_env
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from rl_hw_opt.compilers import options
 from rl_hw_opt.compilers.commands import CompileCommand
-from rl_hw_opt.compilers.inlining import compile_advised, flipping
+from rl_hw_opt.compilers.llvm.inlining import compile_advised, flipping
 from rl_hw_opt.compilers.objects import read_object
 from rl_hw_opt.compilers.programs import KERNELS
-from rl_hw_opt.compilers.recipe import Builder, Recipe
+from rl_hw_opt.compilers.shrink import options
+from rl_hw_opt.compilers.shrink.recipe import Builder, Recipe
 from rl_hw_opt.compilers.toolchain import find_clang
-from rl_hw_opt.policies.inlining import SHIPPED_POLICY, load_advisor
+from rl_hw_opt.learning.policies.inlining import SHIPPED_POLICY, load_advisor
 
 TOOL = [sys.executable, "-m", "rl_hw_opt"]
 OTHER_POLICY = Path(__file__).parents[1] / "formats/policy-1.npz"

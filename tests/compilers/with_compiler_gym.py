@@ -6,10 +6,10 @@ from contextlib import closing
 
 import pytest
 
-from rl_hw_opt.compilers.pass_backend import NativeBackend
-from rl_hw_opt.compilers.passes import AUTOPHASE, INSTRUCTIONS, PASSES
+from rl_hw_opt.compilers.llvm.pass_backend import NativeBackend
+from rl_hw_opt.compilers.llvm.passes import AUTOPHASE, INSTRUCTIONS, PASSES
 from rl_hw_opt.compilers.toolchain import find_clang
-from rl_hw_opt.envs.registry import make_env
+from rl_hw_opt.learning.envs.registry import make_env
 
 CALLS = AUTOPHASE.index("NumCallInst")
 

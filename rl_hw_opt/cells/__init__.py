@@ -1,1 +1,0 @@
-"""Cell libraries, gate-level netlists, and their area, timing and power."""

@@ -1,0 +1,1 @@
+"""Driving GCC, one function at a time."""

@@ -1,0 +1,1 @@
+"""Driving clang and LLVM: inlining decisions and single passes."""

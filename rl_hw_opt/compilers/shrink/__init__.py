@@ -1,0 +1,1 @@
+"""The search for smaller code, and the recipes that repeat it."""

@@ -1,0 +1,1 @@
+"""Smaller, faster arithmetic on a library of cells. Nothing here needs Ray or PyTorch."""

@@ -1,0 +1,161 @@
+"""Bit heaps: a function as bits that wait in columns, and the gates that make those bits.
+
+A literal is 2 * signal + negated. Signal 0 is the constant 0, the function's input bits follow,
+and then one signal for each gate.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, reduce
+from typing import Literal, NamedTuple
+
+from rl_hw_opt.hardware.arithmetic.function import Function, HeapBit
+
+FALSE, TRUE = 0, 1
+
+
+class Gate(NamedTuple):
+    """`and`, `xor`, or `select`: (first and second) or (third and fourth)."""
+
+    kind: Literal["and", "xor", "select"]
+    inputs: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Heap:
+    """The function equals the sum of each column's literals at that column's weight."""
+
+    input_count: int
+    gates: tuple[Gate, ...]
+    columns: tuple[tuple[int, ...], ...]
+
+    @cached_property
+    def heights(self) -> tuple[int, ...]:
+        return tuple(len(column) for column in self.columns)
+
+
+class _Factor(NamedTuple):
+    bits: list[int]
+    signed: bool
+
+    def bit(self, index: int) -> int:
+        """A bit of the operand, extended at both ends."""
+        if index < 0 or (index >= len(self.bits) and not self.signed):
+            return FALSE
+        return self.bits[min(index, len(self.bits) - 1)]
+
+    def is_sign(self, index: int) -> bool:
+        return self.signed and index == len(self.bits) - 1
+
+
+class _HeapMaker:
+    def __init__(self, function: Function) -> None:
+        self.input_count = function.input_count
+        self.gates: dict[Gate, int] = {}
+        self.columns: list[list[int]] = [[] for _ in range(function.width)]
+        self.constant = 0
+
+    def gate(self, gate: Gate) -> int:
+        return self.gates.setdefault(gate, 2 * (1 + self.input_count + len(self.gates)))
+
+    def both(self, x: int, y: int) -> int:
+        if FALSE in (x, y) or x == y ^ 1:
+            return FALSE
+        if TRUE in (x, y) or x == y:
+            return max(x, y)
+        return self.gate(Gate("and", (x, y)))
+
+    def differ(self, x: int, y: int) -> int:
+        if min(x, y) <= TRUE or x >> 1 == y >> 1:
+            return x ^ y
+        return self.gate(Gate("xor", (x, y)))
+
+    def select(self, x: int, when_x: int, y: int, when_y: int) -> int:
+        if FALSE in (x, when_x):
+            return self.both(y, when_y)
+        if FALSE in (y, when_y):
+            return self.both(x, when_x)
+        if x == y:
+            return self.both(x, self.both(when_x ^ 1, when_y ^ 1) ^ 1)
+        return self.gate(Gate("select", (x, when_x, y, when_y)))
+
+    def add(self, column: int, literal: int, negative: bool = False) -> None:
+        if negative and column < len(self.columns) - 1:  # -x = (not x) - 1; on top, -x = x
+            literal ^= 1
+            self.constant -= 1 << column
+        if literal == TRUE:
+            self.constant += 1 << column
+        elif literal != FALSE and column < len(self.columns):
+            self.columns[column].append(literal)
+
+    def add_bit(self, bit: HeapBit) -> None:
+        literals = [2 * (1 + i) for i in bit.plain] + [2 * (1 + i) + 1 for i in bit.inverted]
+        self.add(bit.column, reduce(self.both, sorted(literals), TRUE), bit.negative)
+
+    def add_operand(self, x: _Factor) -> None:
+        for i, bit in enumerate(x.bits):
+            self.add(i, bit, x.is_sign(i))
+
+    def add_plain_product(self, a: _Factor, b: _Factor) -> None:
+        for j, b_bit in enumerate(b.bits):
+            for i, a_bit in enumerate(a.bits):
+                self.add(i + j, self.both(a_bit, b_bit), a.is_sign(i) != b.is_sign(j))
+
+    def add_booth_product(self, a: _Factor, b: _Factor) -> None:
+        if len(b.bits) - b.signed > len(a.bits) - a.signed:
+            a, b = b, a
+        for shift in range(0, len(b.bits) + (not b.signed), 2):
+            self.add_booth_row(a, shift, b.bit(shift + 1), b.bit(shift), b.bit(shift - 1))
+
+    def add_booth_row(self, a: _Factor, shift: int, high: int, middle: int, low: int) -> None:
+        """Add a * (low + middle - 2 * high) << shift, in ones' complement plus a carry."""
+        once = self.differ(middle, low)
+        twice = self.both(self.differ(high, middle), once ^ 1)
+        negative = self.both(high, self.both(middle, low) ^ 1)
+        # The lowest bit and the complement's carry are added here, which saves a gate.
+        lowest = self.both(a.bit(0), once)
+        self.add(shift, lowest)
+        self.add(shift + 1, self.both(negative, lowest ^ 1))
+        for i in range(1, len(a.bits) + 1):
+            here, below = (self.differ(a.bit(j), high) for j in (i, i - 1))
+            self.add(shift + i, self.select(here, once, below, twice), a.is_sign(i - 1))
+        if not a.signed:
+            self.add(shift + len(a.bits) + 1, negative, negative=True)
+
+    def finish(self) -> Heap:
+        """Place the constant, and drop the gates whose bits fell off the top."""
+        for column, bits in enumerate(self.columns):
+            if self.constant >> column & 1:
+                bits.append(TRUE)
+        needed = {literal >> 1 for bits in self.columns for literal in bits}
+        for gate, literal in reversed(self.gates.items()):
+            if literal >> 1 in needed:
+                needed.update(each >> 1 for each in gate.inputs)
+        kept = sorted(needed.union(range(1 + self.input_count)))
+        renamed = {2 * old + n: 2 * new + n for new, old in enumerate(kept) for n in (0, 1)}
+        gates = tuple(
+            Gate(gate.kind, tuple(renamed[each] for each in gate.inputs))
+            for gate, literal in self.gates.items()
+            if literal in renamed
+        )
+        columns = tuple(tuple(renamed[bit] for bit in bits) for bits in self.columns)
+        return Heap(self.input_count, gates, columns)
+
+
+@lru_cache(maxsize=64)
+def make_heap(function: Function, booth: bool = False) -> Heap:
+    """The heap of `function`, from plain or radix-4 Booth partial products."""
+    maker = _HeapMaker(function)
+    factors = [
+        _Factor([2 * (1 + bit) for bit in function.input_bits(i)], operand.signed)
+        for i, operand in enumerate(function.operands)
+    ]
+    for term in function.terms:
+        if len(term) == 1:
+            maker.add_operand(factors[term[0]])
+        elif booth:
+            maker.add_booth_product(factors[term[0]], factors[term[1]])
+        else:
+            maker.add_plain_product(factors[term[0]], factors[term[1]])
+    for bit in function.bits:
+        maker.add_bit(bit)
+    return maker.finish()

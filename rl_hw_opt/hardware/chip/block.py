@@ -1,0 +1,112 @@
+"""A design with its registers, if it has any, and their timing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rl_hw_opt.hardware.liberty.cell import FlipFlop, Floats, Table
+from rl_hw_opt.hardware.liberty.waveform import driven_slews
+from rl_hw_opt.hardware.liberty.wires import resistive_wire
+from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.timing import timer
+from rl_hw_opt.hardware.timing.measure import Measures, area_and_violation, measure
+from rl_hw_opt.hardware.timing.power import MICROWATTS_PER_FJ_MHZ, activity, estimate_power
+from rl_hw_opt.hardware.timing.sdc import CLOCK_PORT, ENABLE_PORT
+
+_IDEAL_CLOCK = np.zeros(1)
+
+
+class Register(NamedTuple):
+    flop: FlipFlop
+    data: int
+    output: int
+
+
+@dataclass(frozen=True)
+class Block:
+    """`logic` is cut open at the registers: no gate drives their outputs, or the enable."""
+
+    logic: Netlist
+    names: list[str]  # of each net, in Verilog
+    registers: tuple[Register, ...] = ()
+    latency: int = 0
+    enable: int | None = None  # its net
+    origins: Sequence[int] = ()  # by net, the net of the design that it toggles with
+
+    @property
+    def controls(self) -> list[str]:
+        return [CLOCK_PORT] * bool(self.latency) + [ENABLE_PORT] * (self.enable is not None)
+
+
+class BlockTiming(NamedTuple):
+    area: float
+    period: float  # ns, with an ideal clock. Without registers, this is the delay.
+    violation: float
+    slack: Floats  # by net, against that period
+    nets: np.ndarray  # a `timer.NET` record for each
+
+
+def time_block(problem: Problem, block: Block) -> BlockTiming:
+    tables, gates, registers = problem.tables, timer.Gates.of(block.logic), block.registers
+    nets = np.zeros(block.logic.net_count, timer.NET)
+    ends = np.array([*block.logic.output_nets, *(each.data for each in registers)], np.int32)
+    caps = [*((load, load) for load in problem.loads), *(r.flop.data_caps for r in registers)]
+    timer.load_nets(tables, gates, problem.wires, ends, np.array(caps), nets)
+    timer.drive_inputs(tables, problem.driver, problem.arrivals, nets)
+    if block.enable is not None:
+        timer.drive_inputs(tables, problem.driver, np.zeros(1), nets[block.enable - FIRST_INPUT :])
+    for flop in {register.flop for register in registers}:
+        _launch(problem, flop, [r.output for r in registers if r.flop is flop], nets)
+    timer.propagate_arrivals(tables, gates, nets)
+
+    margins = _margins(nets[ends], registers)
+    period = max(float((nets["arrival"][ends] + margins).max()), 0.0)
+    required = np.full((len(nets), 2), np.inf)
+    np.minimum.at(required, ends, period - margins)
+    timer.propagate_required(tables, gates, nets, required)
+    area, violation = area_and_violation(
+        tables, gates, nets, problem.driver, len(problem.arrivals), problem.max_fanout
+    )
+    area = round(area + sum(register.flop.area for register in registers), 6)
+    slack = (required - nets["arrival"]).min(axis=1)
+    return BlockTiming(area, period, violation, slack, nets)
+
+
+def measure_block(problem: Problem, design: Netlist, block: Block) -> Measures:
+    """`block` holds `design`. Its power is with the enable high, and without the clock tree."""
+    if not block.latency:
+        return measure(problem, design)
+    timing, rates = time_block(problem, block), activity(problem, design)[list(block.origins)]
+    power = sum(estimate_power(problem, block.logic, timing.nets, rates))
+    for flop, _, output in block.registers:
+        charging = timing.nets["load"][output].max() * problem.library.voltage**2 / 2
+        energy = flop.clock_energy + rates[output] * (flop.toggle_energy + charging)
+        power += flop.leakage + energy * problem.conditions.frequency * MICROWATTS_PER_FJ_MHZ
+    return Measures(timing.area, timing.period, float(power), timing.violation)
+
+
+def _launch(problem: Problem, flop: FlipFlop, outputs: list[int], nets: np.ndarray) -> None:
+    wire = resistive_wire(problem.wires, problem.library.slew_thresholds)
+    for edge, (delay, slew) in enumerate(zip(flop.delay, flop.slew, strict=True)):
+        slews = slew.values
+        if wire:
+            slews = driven_slews(delay.grid(slew.slews, slew.loads), slews, slew.loads, wire)
+        loads = nets["load"][outputs, edge]
+        nets["arrival"][outputs, edge] = delay.grid(_IDEAL_CLOCK, loads)[0]
+        driven = Table(slew.slews, slew.loads, slews)
+        nets["slew"][outputs, edge] = driven.grid(_IDEAL_CLOCK, loads)[0]
+
+
+def _margins(ends: np.ndarray, registers: Sequence[Register]) -> Floats:
+    """By edge, how long before the clock each end's driver must be done. Registers come last."""
+    margins = np.repeat((ends["resistance"] * ends["branch_cap"])[:, None], 2, axis=1)
+    first = len(ends) - len(registers)
+    for flop in {register.flop for register in registers}:
+        rows = [end for end, each in enumerate(registers, first) if each.flop is flop]
+        for edge in range(2):
+            setup = flop.setup[edge].grid(_IDEAL_CLOCK, ends["slew"][rows, edge])[0]
+            margins[rows, edge] += setup + ends["resistance"][rows] * flop.data_caps[edge]
+    return margins

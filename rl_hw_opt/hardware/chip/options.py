@@ -1,0 +1,45 @@
+"""What a user asks of a hand-off. Importing this is cheap."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from rl_hw_opt.errors import InputError
+
+if TYPE_CHECKING:
+    from rl_hw_opt.hardware.problem import Problem
+
+MAX_STAGES = 16
+
+
+@dataclass(frozen=True)
+class HandOff:
+    module: str | None = None  # by default, named after the function
+    stages: int = 1  # of logic, so the latency is one cycle less
+    enable: bool = False
+
+    def __post_init__(self) -> None:
+        # The name also goes into file names, Tcl, Make and regular expressions.
+        if self.module is not None and not re.fullmatch(r"[A-Za-z_]\w{0,99}", self.module, re.A):
+            raise InputError(
+                f"--module is {self.module!r}, but must be at most 100 letters, digits and "
+                "underscores, with no digit first."
+            )
+        if not 1 <= self.stages <= MAX_STAGES:
+            raise InputError(f"--stages is {self.stages}, but must be from 1 to {MAX_STAGES}.")
+        if self.enable and self.stages == 1:
+            raise InputError("--enable needs registers to hold: add --stages 2 or more.")
+
+    def module_name(self, problem: "Problem") -> str:
+        return self.module or re.sub(r"\W", "_", problem.function.name, flags=re.A)
+
+    def check(self, problem: "Problem") -> None:
+        """Refuse, before any search, what the problem's library cannot give."""
+        from rl_hw_opt.hardware.chip.parts import Parts
+        from rl_hw_opt.hardware.netlist.verilog import identifier
+
+        name, library = self.module_name(problem), problem.library
+        if identifier(name) != name or name in library.index or name in library.passed_over:
+            raise InputError(f"--module is '{name}', which is a reserved word or a cell's name.")
+        if self.stages > 1:
+            Parts(problem, self.enable)

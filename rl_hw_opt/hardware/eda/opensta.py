@@ -1,0 +1,74 @@
+"""OpenSTA, as an independent check on our own timing and power."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from rl_hw_opt import processes
+from rl_hw_opt.errors import RunError
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.timing.power import Power
+from rl_hw_opt.hardware.timing.sdc import tcl_word, write_sdc
+
+_SECONDS = 300
+_WIRES = """library (wires) {{
+  time_unit : "1ns"; capacitive_load_unit (1, ff);
+  input_threshold_pct_rise : 50; input_threshold_pct_fall : 50;
+  output_threshold_pct_rise : 50; output_threshold_pct_fall : 50;
+  slew_lower_threshold_pct_rise : 20; slew_lower_threshold_pct_fall : 20;
+  slew_upper_threshold_pct_rise : 80; slew_upper_threshold_pct_fall : 80;
+  wire_load (per_sink) {{ capacitance : {}; resistance : 0; slope : 1; fanout_length (1, 1); }}
+}}
+"""
+
+
+def run_opensta(problem: Problem, verilog: str, module: str, commands: Sequence[str]) -> str:
+    """What Tcl `commands` print, once the library and the netlist are loaded."""
+    program = processes.find_tool("sta", package="opensta", variable="RL_HW_OPT_STA")
+    with tempfile.TemporaryDirectory(prefix="rl-hw-opt-sta-") as name:
+        folder = Path(name)
+        script = [f"read_liberty {path.name}" for path in problem.library.write_liberty(folder)]
+        script += ["read_verilog netlist.v", f"link_design {tcl_word(module)}"]
+        if (per_sink := problem.conditions.wire_capacitance) is not None:
+            (folder / "wires.lib").write_text(_WIRES.format(per_sink))
+            script += [
+                "read_liberty wires.lib",
+                "set_wire_load_model -name per_sink -library wires",
+            ]
+        (folder / "netlist.v").write_text(verilog, encoding="utf-8")
+        (folder / "run.tcl").write_text("\n".join([*script, *commands, "exit\n"]), encoding="utf-8")
+        done = processes.run(
+            [program, "-no_init", "-no_splash", "run.tcl"], seconds=_SECONDS, cwd=folder, check=True
+        )
+    output: str = done.stdout + done.stderr
+    if error := re.search("^Error.*", output, re.MULTILINE):
+        raise RunError(f"OpenSTA failed: {error[0]}")
+    return output
+
+
+def opensta_slack(problem: Problem, verilog: str, sdc: str, module: str = "top") -> float:
+    """The worst slack under `sdc`, in ns."""
+    output = run_opensta(problem, verilog, module, [sdc, "report_worst_slack -digits 6"])
+    return _numbers(output, "worst slack")[0] * problem.library.time_unit
+
+
+def opensta_delay(problem: Problem, verilog: str, module: str = "top") -> float:
+    """The delay of a combinational netlist under the problem's conditions, in ns."""
+    period = 1.0
+    return period - opensta_slack(problem, verilog, write_sdc(problem, period), module)
+
+
+def opensta_power(problem: Problem, verilog: str, toggle_rate: float, module: str = "top") -> Power:
+    """OpenSTA's estimate when every net toggles `toggle_rate` times in a cycle."""
+    sdc = write_sdc(problem, 1e3 / problem.conditions.frequency)
+    activity = f"set_power_activity -global -activity {toggle_rate} -duty 0.5"
+    output = run_opensta(problem, verilog, module, [sdc, activity, "report_power -digits 6"])
+    internal, switching, leakage = (watts * 1e6 for watts in _numbers(output, "Total ")[:3])
+    return Power(leakage, internal, switching)
+
+
+def _numbers(output: str, label: str) -> list[float]:
+    if not (line := re.search(rf"^{label}\s*(-?\d.*)", output, re.MULTILINE)):
+        raise RunError(f"OpenSTA did not report '{label.strip()}': {output[-500:]}")
+    return [float(word.rstrip("%")) for word in line[1].split()]

@@ -1,0 +1,153 @@
+"""Synthesis by Yosys and ABC from `pyosys`, in a child process that can be stopped."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache
+from graphlib import TopologicalSorter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from numpy.typing import ArrayLike
+
+from rl_hw_opt import processes
+from rl_hw_opt.errors import InputError, RunError, did_you_mean
+from rl_hw_opt.hardware.eda.abc_library import TWO_INVERTERS, abc_liberty, full_adder_map, inverter
+from rl_hw_opt.hardware.eda.pyosys import yosys_command
+from rl_hw_opt.hardware.eda.rtl import TOP, tree_verilog
+from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Gate, Netlist
+from rl_hw_opt.hardware.problem import OUTPUT_PORT, Problem
+
+SIZING = "buffer; upsize {D}; dnsize {D}"
+FAST_MAPPING = f"strash; dretime; map {{D}}; {SIZING}"  # what `abc -fast` ran in older Yosys
+COMMAND = yosys_command("script flow.ys")
+
+
+class Recipe(NamedTuple):
+    synthesis: str  # Yosys commands, from Verilog to generic gates
+    mapping: str = ""  # an ABC script, in place of Yosys's default
+
+
+RECIPES = {
+    "v1": Recipe(f"synth -top {TOP}"),
+    "v2": Recipe(f"synth -top {TOP} -flatten", FAST_MAPPING),
+    "v3": Recipe(f"synth -top {TOP} -flatten"),
+    "v5": Recipe(f"synth -top {TOP}", FAST_MAPPING),
+}
+
+
+def synthesise_tree(
+    problem: Problem,
+    counts: ArrayLike,
+    targets_ns: Sequence[float],
+    recipe: str = "v1",
+    *,
+    scratch: Path | None = None,
+    seconds: float = 120,
+    workers: int = 1,
+    booth: bool = False,
+) -> list[Netlist]:
+    """One netlist for each target. `seconds` is the limit for each. Raises `RunError`."""
+    if recipe not in RECIPES:
+        raise InputError(f"There is no recipe '{recipe}'. {did_you_mean(recipe, RECIPES)}")
+    verilog = tree_verilog(problem.function, counts, booth)
+    size = max(-(-len(targets_ns) // workers), 1)
+    shares = [targets_ns[start : start + size] for start in range(0, len(targets_ns), size)]
+
+    def synthesise(targets: Sequence[float]) -> list[Netlist]:
+        with prepared(problem, verilog, RECIPES[recipe], targets, scratch) as folder:
+            limit = seconds * len(targets)
+            try:
+                processes.run(COMMAND, seconds=limit, cwd=folder, check=True)
+            except RunError as error:
+                raise type(error)(f"Synthesis failed: {error}") from None
+            return [read_result(problem, folder, i) for i in range(len(targets))]
+
+    if len(shares) == 1:
+        return synthesise(shares[0])
+    with ThreadPoolExecutor(workers) as threads:
+        return [netlist for share in threads.map(synthesise, shares) for netlist in share]
+
+
+@contextmanager
+def prepared(
+    problem: Problem,
+    verilog: str,
+    recipe: Recipe,
+    targets_ns: Sequence[float | None],
+    scratch: Path | None = None,
+) -> Iterator[Path]:
+    """A temporary folder in which `COMMAND` synthesises the Verilog once for each target."""
+    scratch = Path(scratch or tempfile.gettempdir()).resolve()
+    if set(str(scratch)) & set(';"\n'):
+        raise RunError(f'ABC cannot work in {scratch}. Choose a folder without ; or " in its path.')
+    script = ["read_verilog design.v", recipe.synthesis, "design -save generic"]
+    for i, target in enumerate(targets_ns):
+        delay = "" if target is None else f"-D {max(round(1000 * target), 1)}"
+        steps = recipe.mapping.replace("{D}", delay).replace("; ", ";").replace(" ", ",")
+        options = f"{delay} -script +{steps}" if steps else delay
+        script += [
+            "design -load generic",
+            f"abc -liberty cells.lib -constr constraints {options}",
+            f"flatten -noscopeinfo; hierarchy -top {TOP}; opt_clean -purge; write_json {i}.json",
+        ]
+    files = {
+        "design.v": verilog,
+        "cells.lib": _liberty(problem),
+        "constraints": f"set_driving_cell C{problem.driver}\nset_load {problem.loads.mean()}\n",
+        "full_adder.v": full_adder_map(problem),
+        "flow.ys": "\n".join([*script, ""]),
+    }
+    with tempfile.TemporaryDirectory(
+        prefix="yosys-", dir=scratch, ignore_cleanup_errors=True
+    ) as name:
+        try:
+            for file, text in files.items():
+                Path(name, file).write_text(text)
+        except OSError as error:
+            raise RunError(f"Cannot write in {name}: {error.strerror}.") from error
+        yield Path(name)
+
+
+_liberty = lru_cache(maxsize=4)(abc_liberty)
+
+
+def read_result(problem: Problem, folder: Path, target: int) -> Netlist:
+    try:
+        module = json.loads((folder / f"{target}.json").read_text())["modules"][TOP]
+        return _netlist(problem, module)
+    except (OSError, LookupError, ValueError) as error:
+        raise RunError(f"Yosys did not leave a netlist of library cells ({error!r}).") from error
+
+
+def _netlist(problem: Problem, module: dict[str, Any]) -> Netlist:
+    """The cells that the output depends on, in order."""
+    ports = module["ports"]
+    inputs = [bit for operand in problem.function.operands for bit in ports[operand.name]["bits"]]
+    nets = {"0": 0, "1": 1} | {bit: net for net, bit in enumerate(inputs, FIRST_INPUT)}
+    cells = [(cell["type"], *_pins(cell["connections"])) for cell in module["cells"].values()]
+    drivers = {bit: i for i, (_, _, outputs) in enumerate(cells) for bit in outputs}
+    reads: dict[int, list[int]] = {}
+    pending = [drivers[bit] for bit in ports[OUTPUT_PORT]["bits"] if bit not in nets]
+    while pending:
+        if (i := pending.pop()) not in reads:
+            reads[i] = [drivers[bit] for bit in cells[i][1] if bit not in nets]
+            pending += reads[i]
+    gates: list[Gate] = []
+    for kind, inputs, outputs in (cells[i] for i in TopologicalSorter(reads).static_order()):
+        sources = [nets[bit] for bit in inputs]
+        if kind == TWO_INVERTERS:
+            kind, between = f"C{inverter(problem)}", nets.setdefault(f"g{len(gates)}", len(nets))
+            gates.append((inverter(problem), sources, [between]))
+            sources = [between]
+        gates.append((int(kind[1:]), sources, [nets.setdefault(b, len(nets)) for b in outputs]))
+    return Netlist.from_gates(gates, [nets[bit] for bit in ports[OUTPUT_PORT]["bits"]], len(nets))
+
+
+def _pins(connections: dict[str, list[Any]]) -> tuple[list[Any], list[Any]]:
+    """The bits on a cell's inputs and outputs."""
+    pins = sorted(connections)
+    inputs, outputs = ([connections[p][0] for p in pins if p[0] == side] for side in "IO")
+    return inputs, outputs

@@ -1,0 +1,1 @@
+"""Cell libraries: reading Liberty, and its cells and wires as models."""

@@ -1,0 +1,157 @@
+"""A library as flat arrays, for compiled code. A cell's index is its place in `library.cells`.
+
+The tables of one cell share a grid: the union of their breakpoints, so that look-ups stay exact.
+Each interval of that grid holds a bilinear patch, and the outer ones extrapolate:
+
+    row = arc.patch + slew_interval * load_count + load_interval
+    delay = p[0] + p[1] * slew + p[2] * load + p[3] * slew * load, the output slew from p[4:]
+"""
+
+from collections import defaultdict
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rl_hw_opt.hardware.liberty.cell import MAX_INPUTS, MAX_OUTPUTS, Arc, Cell, Floats
+from rl_hw_opt.hardware.liberty.library import Library
+from rl_hw_opt.hardware.liberty.waveform import ResistiveWire, driven_slews
+from rl_hw_opt.jit import inline
+
+_MAX_GRID_POINTS = 48
+
+CELL = np.dtype(
+    [
+        ("area", "f8"),
+        ("leakage", "f8"),  # microwatts
+        ("toggle_energy", "f8"),  # typical internal fJ for a toggle of an output
+        ("inputs", "i4"),
+        ("outputs", "i4"),
+        ("truth", "u8", MAX_OUTPUTS),
+        ("pin_cap", "f8", (MAX_INPUTS, 2)),
+        ("max_load", "f8", MAX_OUTPUTS),
+        ("max_slew", "f8"),
+        ("first_arc", "i4", 2 * MAX_OUTPUTS + 1),  # by 2 * output + its edge
+        ("slew_axis", "i4"),  # where the intervals' upper bounds start in `axes`
+        ("slew_count", "i4"),
+        ("load_axis", "i4", MAX_OUTPUTS),
+        ("load_count", "i4", MAX_OUTPUTS),
+        # Internal fJ for a toggle, as a constant, per ns of input slew, and per fF of load.
+        ("output_energy", "f4", (MAX_OUTPUTS, 3)),
+        ("pin_energy", "f4", MAX_INPUTS),
+    ],
+    align=True,
+)
+ARC = np.dtype([("pin", "i4"), ("edge", "i4"), ("patch", "i4")], align=True)
+
+
+class Tables(NamedTuple):
+    cells: NDArray[Any]
+    arcs: NDArray[Any]
+    axes: Floats
+    patches: NDArray[np.float32]
+
+
+@inline
+def interval(axes: Floats, start: int, x: float) -> int:
+    """Which interval of an axis holds `x`. The last bound is infinite, which ends the scan."""
+    index = start
+    while x > axes[index]:
+        index += 1
+    return index - start
+
+
+@lru_cache(maxsize=4)
+def make_tables(library: Library, wire: ResistiveWire | None = None) -> Tables:
+    builder = _Builder(wire)
+    cells = np.zeros(len(library.cells), CELL)
+    for record, cell in zip(cells, library.cells, strict=True):
+        _describe(record, cell)
+        builder.add_timing(record, cell)
+        _add_energy(record, cell)
+    patches = np.concatenate(builder.patches).astype(np.float32)
+    return Tables(cells, np.array(builder.arcs, ARC), np.array(builder.axes), patches)
+
+
+def _describe(record: Any, cell: Cell) -> None:
+    record["area"], record["leakage"], record["max_slew"] = cell.area, cell.leakage, cell.max_slew
+    record["inputs"], record["outputs"] = len(cell.inputs), len(cell.outputs)
+    record["truth"][: len(cell.outputs)] = cell.truth
+    record["max_load"][: len(cell.outputs)] = cell.max_loads
+    record["pin_cap"][: len(cell.inputs)] = np.reshape(cell.pin_caps, (-1, 2))
+
+
+def _add_energy(record: Any, cell: Cell) -> None:
+    """Fit each output's energy with a plane, around a load of two pins like the cell's own."""
+    if not cell.arcs:
+        return
+    load = 2 * float(np.mean(cell.pin_caps)) or 1.0
+    slew = max(float(np.mean([arc.slew.at(0, load) for arc in cell.arcs[:4]])), 1e-4)
+    slews, loads = np.array([slew, 2 * slew]), np.array([load, 2 * load])
+    total = 0.0
+    for energy in cell.energies:
+        (base, heavier), (slower, _) = energy.weight * energy.table.grid(slews, loads)
+        total += base
+        if energy.output is None:
+            record["pin_energy"][energy.pin] += base
+        else:
+            plane = (3 * base - slower - heavier, (slower - base) / slew, (heavier - base) / load)
+            record["output_energy"][energy.output] += plane
+    record["toggle_energy"] = max(total, 0) / len(cell.outputs)
+
+
+class _Builder:
+    def __init__(self, wire: ResistiveWire | None) -> None:
+        self.wire = wire
+        self.arcs: list[tuple[int, int, int]] = []
+        self.axes: list[float] = []
+        self.patches: list[Floats] = []
+        self.patch_count = 0
+
+    def add_timing(self, record: Any, cell: Cell) -> None:
+        slews = _union([table.slews for arc in cell.arcs for table in (arc.delay, arc.slew)])
+        record["slew_axis"], record["slew_count"] = self._add_axis(slews)
+        for output in range(MAX_OUTPUTS):
+            arcs = [arc for arc in cell.arcs if arc.output == output]
+            loads = _union([table.loads for arc in arcs for table in (arc.delay, arc.slew)])
+            record["load_axis"][output], record["load_count"][output] = self._add_axis(loads)
+            for edge in range(2):
+                record["first_arc"][2 * output + edge] = len(self.arcs)
+                self._add_arcs([arc for arc in arcs if arc.output_edge == edge], slews, loads)
+        record["first_arc"][-1] = len(self.arcs)
+
+    def _add_axis(self, points: Floats) -> tuple[int, int]:
+        start = len(self.axes)
+        self.axes += [*points[1:-1], np.inf]
+        return start, len(points) - 1
+
+    def _add_arcs(self, arcs: list[Arc], slews: Floats, loads: Floats) -> None:
+        """Arcs that differ only in their condition become one: the worst at each point."""
+        grids = defaultdict(list)
+        for arc in arcs:
+            delay, slew = arc.delay.grid(slews, loads), arc.slew.grid(slews, loads)
+            if self.wire:
+                slew = driven_slews(delay, slew, loads, self.wire)
+            grids[arc.pin, arc.edge].append([delay, slew])
+        for (pin, edge), conditional in sorted(grids.items()):
+            self.arcs.append((pin, edge, self.patch_count))
+            self.patches.append(_patches(np.max(conditional, axis=0), slews, loads))
+            self.patch_count += len(self.patches[-1])
+
+
+def _union(axes: list[Floats]) -> Floats:
+    points = np.unique(np.concatenate(axes)) if axes else np.array([0.0, 1.0])
+    kept = np.linspace(0, len(points) - 1, min(len(points), _MAX_GRID_POINTS))
+    return points[kept.round().astype(int)]
+
+
+def _patches(values: Floats, slews: Floats, loads: Floats) -> Floats:
+    """Eight coefficients for each interval, from delays and slews at the grid's points."""
+    slew, load = slews[:-1, None], loads[:-1]
+    slope = np.diff(values, axis=1) / np.diff(slews)[:, None]
+    cross = np.diff(slope, axis=2) / np.diff(loads)
+    by_slew = slope[:, :, :-1] - cross * load
+    by_load = np.diff(values, axis=2)[:, :-1] / np.diff(loads) - cross * slew
+    constant = values[:, :-1, :-1] - by_slew * slew - by_load * load - cross * slew * load
+    return np.stack([constant, by_slew, by_load, cross]).transpose(2, 3, 1, 0).reshape(-1, 8)

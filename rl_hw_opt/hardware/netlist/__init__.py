@@ -1,0 +1,1 @@
+"""Circuits of library cells: their Verilog, and their simulation."""

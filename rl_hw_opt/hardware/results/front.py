@@ -1,0 +1,83 @@
+"""The designs that no other design beats."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from rl_hw_opt.hardware.netlist.netlist import Netlist
+from rl_hw_opt.hardware.timing.measure import Measures
+
+if TYPE_CHECKING:
+    from rl_hw_opt.hardware.search.design import Design
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A measured netlist. One from Yosys has no `design`, so it cannot be proven or searched on."""
+
+    measures: Measures
+    netlist: Netlist
+    design: "Design | None" = None
+    trial: str | None = None  # who found it
+
+    @classmethod
+    def of(cls, design: "Design", trial: str | None = None) -> "Entry":
+        return cls(design.measures, design.netlist, design, trial)
+
+
+def covers(one: Measures, other: Measures) -> bool:
+    """Whether `one` is as good in every measure, and keeps the limits if `other` does."""
+    return (
+        one.area <= other.area
+        and one.delay <= other.delay
+        and one.power <= other.power
+        and (not one.violation or bool(other.violation))
+    )
+
+
+class Front:
+    """A Pareto front. An entry leaves only for one that covers it. Iterates fastest first."""
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self._entries: list[Entry] = []
+        for entry in entries:
+            self.add(entry)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(sorted(self._entries, key=lambda e: (e.measures.delay, e.measures.area)))
+
+    def admits(self, measures: Measures) -> bool:
+        return not any(covers(entry.measures, measures) for entry in self._entries)
+
+    def add(self, entry: Entry) -> bool:
+        """Offer an entry, and say whether the front changed."""
+        if not self.admits(entry.measures):
+            return False
+        kept = [each for each in self._entries if not covers(entry.measures, each.measures)]
+        self._entries = [*kept, entry]
+        return True
+
+    def hypervolume(self, area: float, delay: float) -> float:
+        return hypervolume((entry.measures[:2] for entry in self._entries), area, delay)
+
+
+def staircase(points: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
+    """The (area, delay) points that none beats in both, smallest first."""
+    steps: list[tuple[float, float]] = []
+    for area, delay in sorted(points):
+        if not steps or delay < steps[-1][1]:
+            steps.append((area, delay))
+    return steps
+
+
+def hypervolume(points: Iterable[tuple[float, float]], area: float, delay: float) -> float:
+    """The share, 0 to 1, of the box below a reference `area` and `delay` that the points beat."""
+    covered, ceiling = 0.0, delay
+    for own_area, own_delay in staircase(points):
+        if own_area < area and own_delay < delay:
+            covered += (area - own_area) * (ceiling - own_delay)
+            ceiling = own_delay
+    return covered / (area * delay) if covered else 0.0

@@ -1,0 +1,45 @@
+"""Which design of a front to take, and whether it does what was asked."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rl_hw_opt.hardware.timing.measure import Measures
+
+
+class Verdict(NamedTuple):
+    chosen: int
+    met: bool
+    verdict: str
+
+
+def judge(
+    front: Sequence[Measures], target_delay: float | None = None, max_area: float | None = None
+) -> Verdict:
+    """The smallest design within the target, or the fastest within the cap, or else the closest.
+
+    With neither, it is the least product of area and delay. The library's limits come first.
+    """
+
+    def excess(each: Measures) -> float:
+        late = each.delay / target_delay if target_delay else 1.0
+        return max(late, each.area / max_area if max_area else 1.0, 1.0)
+
+    def rank(index: int) -> tuple[bool, float, float]:
+        each = front[index]
+        cost = each.area if target_delay else each.delay if max_area else each.area * each.delay
+        return each.violation > 0, excess(each), cost
+
+    chosen = min(range(len(front)), key=rank)
+    best = front[chosen]
+    figures = f"{best.delay:.4f} ns, area {best.area:.1f}"
+    limits = [f"the target of {target_delay:g} ns"] if target_delay else []
+    asked = " and ".join(limits + ([f"the area cap of {max_area:g}"] if max_area else []))
+    if excess(best) > 1:
+        text = f"No design found meets {asked}. The closest is design {chosen}: {figures}."
+    elif asked:
+        text = f"Design {chosen} meets {asked}: {figures}."
+    else:
+        text = f"Design {chosen} has the least product of area and delay: {figures}."
+    if best.violation:
+        text += " No design found keeps the limits on slew, load and fan-out."
+    return Verdict(chosen, excess(best) == 1 and not best.violation, text)

@@ -1,0 +1,1 @@
+"""Spending a budget on annealing runs, along a whole front."""

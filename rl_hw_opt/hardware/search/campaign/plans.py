@@ -1,0 +1,39 @@
+"""The plans that a search starts from, and small changes to a plan."""
+
+import numpy as np
+
+from rl_hw_opt.hardware.arithmetic import tree
+from rl_hw_opt.hardware.arithmetic.function import Function
+from rl_hw_opt.hardware.arithmetic.heap import make_heap
+from rl_hw_opt.hardware.search.design import Plan
+from rl_hw_opt.hardware.search.mapper import LADDER, ripple_end
+
+
+def fewest_half_adders(heights: tuple[int, ...]) -> tree.Counts:
+    """Dadda's counts with a full adder for each half adder, which leaves the final adder less."""
+    counts = tree.dadda(heights)
+    return np.array([counts.sum(axis=0), np.zeros_like(counts[0])], np.int32)
+
+
+def first_plans(function: Function, booth: bool | None) -> list[tuple[Plan, int]]:
+    """Each kind of product and of tree on each rung of the ladder."""
+    plans = []
+    for recoded in (False, True)[: 1 + function.has_products] if booth is None else (booth,):
+        heights = make_heap(function, recoded).heights
+        for counts in (tree.dadda(heights), fewest_half_adders(heights)):
+            for rung, (_, reach) in enumerate(LADDER):
+                plans.append((Plan(counts, recoded, ripple_end(heights, reach)), rung))
+    return plans
+
+
+def vary(function: Function, plan: Plan, rng: np.random.Generator) -> Plan:
+    """Move the ripple's end, or make one of the four edits to the counts."""
+    heights = make_heap(function, plan.booth).heights
+    edits = np.flatnonzero(tree.action_mask(heights, plan.counts, 64))
+    edits = edits[edits // 4 >= (0 if function.carry_save else plan.ripple)]
+    if len(edits) == 0 or (rng.random() < 0.4 and not function.carry_save):
+        step = rng.choice([-1, 1]) * rng.geometric(min(1.0, 12 / len(heights)))
+        return plan._replace(ripple=int(np.clip(plan.ripple + step, 0, len(heights))))
+    weights = np.where(edits % 4 == tree.ADD_HALF, 0.2, 1.0)
+    counts, _ = tree.edit(heights, plan.counts, rng.choice(edits, p=weights / weights.sum()))
+    return plan._replace(counts=counts)

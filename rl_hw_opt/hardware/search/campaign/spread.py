@@ -1,0 +1,70 @@
+"""Spreading designs along a front: where to search next, and which few stand best for many."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rl_hw_opt.hardware.search.design import Design
+from rl_hw_opt.hardware.search.objective import Goal, Objective
+
+FRONT_SIZE = 16
+_SMALLEST_K, _FASTEST_K = 0.06, 6.0
+
+
+def _logs(designs: Sequence[Design], weight_power: float) -> np.ndarray:
+    """Log size, in which power counts by its weight, and log delay."""
+    area, delay, power = np.log(np.maximum([d.measures[:3] for d in designs], 1e-12)).T
+    return np.column_stack([(area + weight_power * power) / (1 + weight_power), delay])
+
+
+def nondominated(designs: Sequence[Design], weight_power: float = 0.0) -> list[Design]:
+    """Fastest first. Designs past the library's limits count only if there are no others."""
+    least = min(design.measures.violation for design in designs)
+    designs = [design for design in designs if design.measures.violation <= least]
+    logs = _logs(designs, weight_power)
+    kept, smallest = [], np.inf
+    for index in np.lexsort(logs.T):
+        if logs[index, 0] < smallest:
+            kept.append(designs[index])
+            smallest = logs[index, 0]
+    return kept
+
+
+def well_spread(designs: Sequence[Design], goal: Goal) -> list[Design]:
+    """Thin the front by dropping, one by one, the design that adds least hypervolume.
+
+    The two ends stay, and so does the design that best meets the goal.
+    """
+    front, aim = nondominated(designs, goal.weight_power), Objective(goal=goal)
+    best = min(designs, key=lambda design: aim.cost(design.measures))
+    if goal.is_aimed and best not in front:  # under a cap on area, with power in the size
+        front = sorted([*front, best], key=lambda design: design.measures.delay)
+    while len(front) > FRONT_SIZE:
+        size, delay = _logs(front, goal.weight_power).T
+        added = (size[:-2] - size[1:-1]) * (delay[2:] - delay[1:-1])
+        added[[design is best for design in front[1:-1]]] = np.inf
+        del front[1 + int(added.argmin())]
+    return front
+
+
+def sweep(count: int, goal: Goal) -> list[Objective]:
+    """Objectives from fastest to smallest, for when the front's shape is not known yet."""
+    ks = np.geomspace(_FASTEST_K, _SMALLEST_K, count) if count > 1 else [1.0]
+    return [Objective(float(k) * (1 + goal.weight_power), goal) for k in ks]
+
+
+def along(designs: Sequence[Design], count: int, goal: Goal) -> list[Objective]:
+    """The two ends, and between them anchors so spaced that each adds as much hypervolume."""
+    objectives, front = sweep(count, goal), nondominated(designs, goal.weight_power)
+    if len(front) < 2:
+        return objectives
+    size, delay = _logs(front, goal.weight_power).T
+    # Steps between near neighbours are noisy, so every step also counts by its length.
+    steps = np.sqrt(-np.diff(size) * np.diff(delay)) + 0.05 * (np.diff(delay) - np.diff(size))
+    way = np.concatenate([[0.0], np.cumsum(steps)])
+    size, delay = (np.interp(np.linspace(0, way[-1], count), way, each) for each in (size, delay))
+    for i in range(1, count - 1):
+        slope = (size[i - 1] - size[i + 1]) / max(delay[i + 1] - delay[i - 1], 1e-9)
+        k = float(np.clip(slope, _SMALLEST_K / 2, _FASTEST_K)) * (1 + goal.weight_power)
+        objectives[i] = Objective(k, goal, float(np.exp(delay[i])))
+    return objectives

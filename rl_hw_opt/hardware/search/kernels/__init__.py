@@ -1,0 +1,1 @@
+"""The compiled code that builds, edits and times a circuit."""

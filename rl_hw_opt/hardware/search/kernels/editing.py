@@ -1,0 +1,395 @@
+"""Edits to a circuit, as transactions: `edit` some nodes, `settle`, then `commit` or `undo`.
+
+An edited node is off its nets until `settle` wires it up again, so in between its fields may be
+changed freely. Settling adds the inverters that polarities call for, and deletes what is unread.
+"""
+
+import numpy as np
+
+from rl_hw_opt.hardware.search.kernels.state import (
+    FINAL,
+    MAX_GATES,
+    MAX_NETS,
+    MAX_NODES,
+    MAX_PINS,
+    NO_STYLE,
+    OUTPUT,
+    REPEATER,
+    WIRE,
+    Circuit,
+    copy_record,
+    uniform,
+)
+from rl_hw_opt.jit import helper, inline
+
+
+@inline
+def touch(c: Circuit, index: int) -> None:
+    """Keep a net in the journal before it changes."""
+    net = c.nets[index]
+    if net.saved == 0:
+        slot = MAX_NETS + c.touched_count
+        copy_record(c.nets[slot], net)
+        net.saved = slot
+        c.touched[c.touched_count] = index
+        c.touched_count += 1
+
+
+@helper
+def edit(c: Circuit, index: int) -> None:
+    """Keep a node in the journal, and take it off the nets that it reads."""
+    node = c.nodes[index]
+    if node.saved != 0:
+        return
+    slot = MAX_NODES + c.edited_count
+    copy_record(c.nodes[slot], node)
+    node.saved = slot
+    c.edited[c.edited_count] = index
+    c.edited_count += 1
+    touch(c, 2 * index)
+    if node.style != NO_STYLE and c.styles[node.style].outputs == 2:
+        touch(c, 2 * index + 1)
+    for p in range(node.pins):
+        touch(c, node.pin[p])
+        net = c.nets[node.pin[p]]
+        net.fanout -= node.pin_fanout[p]
+        for edge in range(2):
+            net.cap[edge] -= node.pin_cap[p, edge]
+            pull, own = net.pull[edge], node.pull[p, edge]
+            rest = pull.weight - own.weight
+            if rest > 1e-9 * pull.weight:
+                pull.weight = rest
+                pull.delay_by_slew -= own.delay_by_slew
+            else:  # what is left is rounding error
+                pull.weight = pull.delay_by_slew = 0.0
+            pull.slew_by_slew -= own.slew_by_slew
+
+
+@helper
+def reset_node(c: Circuit, index: int, role: int, kind: int) -> None:
+    node = c.nodes[index]
+    node.id, node.role, node.kind, node.style, node.key = index, role, kind, NO_STYLE, -1
+    node.alive = node.derived = 1
+    node.negate = node.pins = node.slots = node.column = node.ordinal = 0
+    node.split = node.variant = 0
+    node.area = node.power = node.criticality = 0.0
+    for i in range(4):
+        node.input[i] = node.source[min(i, 2)] = 0
+    for g in range(MAX_GATES):
+        node.option[g] = 0
+    for p in range(MAX_PINS):
+        node.pin[p] = 0
+    for output in range(2 * index, 2 * index + 2):
+        touch(c, output)
+        net = c.nets[output]
+        net.signal = output
+        net.inverted = net.next_tap = net.fanout = net.inner_fanout = net.uses = 0
+        net.max_load = net.max_slew = 1e30
+        net.probability = 0.5
+        for edge in range(2):
+            net.cap[edge] = net.load[edge] = net.arrival[edge] = 0.0
+            net.weight[edge] = net.slew[edge] = 0.0
+            pull = net.pull[edge]
+            pull.weight = pull.delay_by_slew = pull.slew_by_slew = 0.0
+
+
+@helper
+def claim(c: Circuit, index: int, role: int, kind: int) -> None:
+    """Make a new node in an unused place."""
+    node = c.nodes[index]
+    node.alive = node.pins = 0
+    node.style = NO_STYLE
+    node.area = node.power = 0.0
+    edit(c, index)
+    reset_node(c, index, role, kind)
+
+
+@helper
+def create(c: Circuit, role: int, kind: int) -> int:
+    if c.free_count > 0:
+        c.free_count -= 1
+        index = c.free[c.free_count]
+    else:
+        index = c.node_count
+        c.node_count += 1
+    claim(c, index, role, kind)
+    return index
+
+
+@helper
+def delete(c: Circuit, index: int) -> None:
+    edit(c, index)
+    node = c.nodes[index]
+    node.alive = node.pins = 0
+    node.area = node.power = 0.0
+    if node.role == REPEATER:
+        before = c.nets[2 * index].signal
+        while c.nets[before].next_tap != 2 * index:
+            before = c.nets[before].next_tap
+        touch(c, before)
+        c.nets[before].next_tap = c.nets[2 * index].next_tap
+
+
+@inline
+def set_cells(c: Circuit, index: int, style: int) -> None:
+    node, chosen = c.nodes[index], c.styles[style]
+    node.style, node.pins = style, chosen.pins
+    for g in range(chosen.gates):
+        node.option[g] = chosen.gate[g].option
+
+
+@helper
+def add_tap(c: Circuit, index: int, parent: int, inverted: int) -> None:
+    """List a repeater's net with its signal."""
+    signal = c.nets[parent].signal
+    touch(c, signal)
+    net, root = c.nets[2 * index], c.nets[signal]
+    net.signal, net.inverted, net.next_tap = signal, inverted, root.next_tap
+    root.next_tap = 2 * index
+
+
+@helper
+def add_repeater(c: Circuit, parent: int, inverted: int) -> int:
+    """Hang an inverter or a buffer from a net, and return its net, which has this polarity."""
+    index = create(c, REPEATER, WIRE)
+    set_cells(c, index, c.groups[WIRE, 0, inverted ^ c.nets[parent].inverted, 0])
+    c.nodes[index].pin[0] = parent
+    add_tap(c, index, parent, inverted)
+    return 2 * index
+
+
+@helper
+def find_tap(c: Circuit, signal: int, inverted: int) -> int:
+    """A net that carries the signal in this polarity, new if there is none with room."""
+    root = c.nets[signal]
+    crowded = max(root.uses, root.fanout + 1) > c.fanout_limit
+    if root.inverted == inverted and not crowded and (root.next_tap == 0 or root.fanout <= 4):
+        return signal
+    found, total = 0, 0.0
+    tap = root.next_tap if crowded else signal
+    while tap != 0:
+        net = c.nets[tap]
+        if net.inverted == inverted and net.fanout < c.fanout_limit:
+            total += net.fanout + 0.01  # busy nets are the leaves of the tree
+            if uniform(c) * total <= net.fanout + 0.01:
+                found = tap
+        tap = net.next_tap
+    return found if found != 0 else add_repeater(c, signal, inverted)
+
+
+@inline
+def _carries(c: Circuit, tap: int, signal: int, inverted: int) -> bool:
+    net = c.nets[tap]
+    return net.signal == signal and net.inverted == inverted and c.nodes[tap >> 1].alive == 1
+
+
+@helper
+def _choose_taps(c: Circuit, index: int) -> None:
+    """Wire each pin to a fitting net, by preference one that the node read before."""
+    node = c.nodes[index]
+    before = c.nodes[node.saved]
+    for p in range(node.pins):
+        literal = node.input[0]
+        if node.role != OUTPUT:
+            style = c.styles[node.style]
+            literal = node.input[style.pin_input[p]] ^ style.pin_inverted[p]
+        signal, inverted = literal >> 1, literal & 1
+        tap, q = node.pin[p], 0
+        while not _carries(c, tap, signal, inverted):
+            tap = before.pin[q] if q < before.pins else find_tap(c, signal, inverted)
+            q += 1
+        node.pin[p] = tap
+
+
+@helper
+def estimate_power(c: Circuit, index: int) -> None:
+    """Set the node's power from the chance that each input is 1, taking them as independent."""
+    node = c.nodes[index]
+    style = c.styles[node.style]
+    activity = 0.0
+    for o in range(style.outputs):
+        chance = 0.0
+        for minterm in range(16):
+            share = float(style.truth[o] >> minterm & 1)
+            for i in range(4):
+                literal = node.input[i]
+                one = c.nets[literal >> 1].probability
+                share *= one if (minterm >> i ^ literal) & 1 else 1.0 - one
+            chance += share
+        if node.role == REPEATER:
+            chance = c.nets[c.nets[2 * index].signal].probability
+        c.nets[2 * index + o].probability = 1.0 - chance if node.negate else chance
+        activity += 2.0 * chance * (1.0 - chance) / style.outputs
+    node.power = 0.0
+    for g in range(style.gates):
+        option = c.options[node.option[g]]
+        node.power += option.leakage + activity * option.switching
+
+
+@helper
+def _measure_cells(c: Circuit, index: int) -> None:
+    """Set the node's area, what its pins weigh, and the limits on its outputs."""
+    node = c.nodes[index]
+    style = c.styles[node.style]
+    node.area = 0.0
+    for p in range(node.pins):
+        node.pin_fanout[p] = style.fanout[p]
+        node.pin_cap[p, 0] = node.pin_cap[p, 1] = 0.0
+    for g in range(style.gates):
+        option = c.options[node.option[g]]
+        cell = c.cells[option.cell]
+        node.area += option.area
+        for i in range(cell.inputs):
+            p = style.gate[g].inputs[option.position[i]]
+            if p < MAX_PINS:
+                node.pin_cap[p, 0] += cell.pin_cap[i, 0]
+                node.pin_cap[p, 1] += cell.pin_cap[i, 1]
+    for o in range(style.outputs):
+        net = c.nets[2 * index + o]
+        cell = c.cells[c.options[node.option[style.out_gate[o]]].cell]
+        net.inner_fanout = style.fanout[style.out_local[o]]
+        net.max_load = min(cell.max_load[0], cell.max_load[cell.outputs - 1])
+        net.max_slew = cell.max_slew
+    if c.weight_power > 0.0:
+        estimate_power(c, index)
+
+
+@helper
+def attach(c: Circuit, index: int) -> None:
+    node = c.nodes[index]
+    if node.role == OUTPUT:
+        node.pin_fanout[0] = 1
+        node.pin_cap[0, 0] = node.pin_cap[0, 1] = c.port_value[index]
+    else:
+        _measure_cells(c, index)
+    if node.role != REPEATER:
+        _choose_taps(c, index)
+    for p in range(node.pins):
+        touch(c, node.pin[p])
+        net = c.nets[node.pin[p]]
+        net.fanout += node.pin_fanout[p]
+        for edge in range(2):
+            net.cap[edge] += node.pin_cap[p, edge]
+            pull = node.pull[p, edge]
+            pull.weight = pull.delay_by_slew = pull.slew_by_slew = 0.0
+
+
+@helper
+def _detach_again(c: Circuit, index: int) -> None:
+    """Take back `attach`, for an edited node that turns out to be unread."""
+    node = c.nodes[index]
+    for p in range(node.pins):
+        net = c.nets[node.pin[p]]
+        net.fanout -= node.pin_fanout[p]
+        net.cap[0] -= node.pin_cap[p, 0]
+        net.cap[1] -= node.pin_cap[p, 1]
+
+
+@helper
+def settle(c: Circuit) -> None:
+    """Wire up every edited node, and delete the nodes that nothing reads any more."""
+    done = 0
+    while done < c.edited_count:  # grows as inverters are added
+        if c.nodes[c.edited[done]].pins > 0:
+            attach(c, c.edited[done])
+        done += 1
+    deleting = True
+    while deleting:
+        deleting = False
+        for i in range(c.touched_count - 1, -1, -1):
+            output = c.touched[i]
+            node = c.nodes[output >> 1]
+            unread = c.nets[output].fanout == 0 and output & 1 == 0
+            if unread and node.role >= FINAL and node.alive == 1:
+                if node.saved != 0:
+                    _detach_again(c, output >> 1)
+                delete(c, output >> 1)
+                deleting = True
+
+
+@inline
+def _unlink(c: Circuit, net: int, sink: int) -> None:
+    following, preceding = c.links[sink, 0], c.links[sink, 1]
+    if preceding == 0:
+        c.first_sink[net] = following
+    else:
+        c.links[preceding, 0] = following
+    c.links[following, 1] = preceding
+
+
+@inline
+def _link(c: Circuit, net: int, sink: int) -> None:
+    following = c.first_sink[net]
+    c.links[sink, 0], c.links[sink, 1] = following, 0
+    c.links[following, 1] = c.first_sink[net] = sink
+
+
+@helper
+def commit(c: Circuit) -> None:
+    for i in range(c.edited_count):
+        index = c.edited[i]
+        node, before = c.nodes[index], c.nodes[MAX_NODES + i]
+        for p in range(before.pins):
+            _unlink(c, before.pin[p], index * MAX_PINS + p)
+        for p in range(node.pins):
+            _link(c, node.pin[p], index * MAX_PINS + p)
+        node.saved = 0
+        c.area += node.area - before.area
+        c.power += node.power - before.power
+        if node.alive == 0:
+            c.free[c.free_count] = index
+            c.free_count += 1
+    for i in range(c.touched_count):
+        c.nets[c.touched[i]].saved = 0
+    c.edited_count = c.touched_count = 0
+    c.counts_before[0], c.counts_before[1] = c.node_count, c.free_count
+
+
+@helper
+def undo(c: Circuit) -> None:
+    for i in range(c.edited_count):
+        copy_record(c.nodes[c.edited[i]], c.nodes[MAX_NODES + i])
+    for i in range(c.touched_count):
+        copy_record(c.nets[c.touched[i]], c.nets[MAX_NETS + i])
+    c.edited_count = c.touched_count = 0
+    c.node_count, c.free_count = c.counts_before[0], c.counts_before[1]
+
+
+@helper
+def edit_readers(c: Circuit, signal: int) -> None:
+    """Edit every node that reads a signal, other than its repeaters."""
+    tap = signal
+    while tap != 0:
+        sink = c.first_sink[tap]
+        while sink != 0:
+            if c.nodes[sink // MAX_PINS].role != REPEATER:
+                edit(c, sink // MAX_PINS)
+            sink = c.links[sink, 0]
+        tap = c.nets[tap].next_tap
+
+
+@helper
+def sort_nodes(c: Circuit, order: np.ndarray) -> int:
+    """List the live nodes, each after the nodes that drive it, and count them.
+
+    Depth first, so that neighbours in the list are neighbours in the circuit.
+    """
+    for index in range(c.node_count):
+        c.nodes[index].pending = -1  # not met yet; afterwards, the next pin to follow
+    count = 0
+    for root in range(c.node_count):
+        if c.nodes[root].alive == 0 or c.nodes[root].pending >= 0:
+            continue
+        top, c.stack[0], c.nodes[root].pending = 0, root, 0
+        while top >= 0:
+            node = c.nodes[c.stack[top]]
+            if node.pending == node.pins:
+                order[count] = node.id
+                count, top = count + 1, top - 1
+                continue
+            driver = c.nodes[node.pin[node.pending] >> 1]
+            node.pending += 1
+            if driver.pending < 0:
+                top += 1
+                c.stack[top], driver.pending = driver.id, 0
+    return count

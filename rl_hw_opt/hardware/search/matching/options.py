@@ -1,0 +1,181 @@
+"""A library's cells sorted by Boolean function, each in every size and pin order."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.hardware.liberty.tables import Tables
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.search.kernels.state import MAX_INPUTS, OPTION
+from rl_hw_opt.hardware.timing.power import MICROWATTS_PER_FJ_MHZ
+
+MAX_SIZES = 10
+
+
+class Logic(NamedTuple):
+    """What a gate computes: one truth table for each output, in rising order."""
+
+    inputs: int
+    truth: tuple[int, ...]
+
+
+INVERTER = Logic(1, (0b01,))
+
+
+class _Wiring(NamedTuple):
+    position: tuple[int, ...]
+    output: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Nominal:
+    """A gate's usual cell, and a linear model of it, by the gate's own inputs and outputs."""
+
+    option: int
+    area: float
+    cap: tuple[float, ...]
+    intrinsic: tuple[tuple[float, ...], ...]
+    drive: tuple[float, ...]
+
+
+def _look_up(tables: Tables, cell: int, output: int, slew: float, load: float) -> np.ndarray:
+    """Delay and slew from each input, as the mean of the two output edges' worst arcs."""
+    record = tables.cells[cell]
+    row = np.searchsorted(tables.axes[record["slew_axis"] :][: record["slew_count"]], slew)
+    loads = tables.axes[record["load_axis"][output] :][: record["load_count"][output]]
+    offset = row * len(loads) + np.searchsorted(loads, load)
+    worst = np.zeros((2, record["inputs"], 2))
+    for edge in range(2):
+        first, end = record["first_arc"][2 * output + edge :][:2]
+        arcs = tables.arcs[first:end]
+        patches = tables.patches[arcs["patch"] + offset].reshape(-1, 2, 4)
+        np.maximum.at(worst[edge], arcs["pin"], patches @ (1, slew, load, slew * load))
+    return worst.mean(axis=0)
+
+
+def _reordered(truth: int, position: tuple[int, ...]) -> int:
+    return sum(
+        (truth >> sum((minterm >> place & 1) << pin for pin, place in enumerate(position)) & 1)
+        << minterm
+        for minterm in range(1 << len(position))
+    )
+
+
+class Options:
+    """The usable cells of a problem, by function."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._tables = problem, problem.tables
+        self._wirings = self._sort_cells()
+        if INVERTER not in self._wirings:
+            raise InputError(f"Library {problem.library.name} has no usable inverter.")
+        inverter = min(self._wirings[INVERTER], key=lambda i: self._tables.cells[i]["area"])
+        # Two small inputs and their wire: the load and slew at which cells are compared.
+        self.load = 2 * self._tables.cells[inverter]["pin_cap"][0].mean() + problem.wires[2, 0]
+        self.slew = 2 * _look_up(self._tables, inverter, 0, 0.0, self.load)[0, 1]
+        self.logics: dict[int, list[Logic]] = defaultdict(list)
+        for logic in sorted(self._wirings):
+            self.logics[logic.inputs].append(logic)
+        self._records: list[np.ndarray] = []
+        self._models: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._nominals: dict[Logic, Nominal] = {}
+
+    def nominal(self, logic: Logic) -> Nominal:
+        """The smallest cell for `logic`, with its fastest pin last."""
+        if logic not in self._nominals:
+            self._nominals[logic] = self._add(logic)
+        return self._nominals[logic]
+
+    def add_cell(self, cell: int) -> int:
+        """An option that is just this cell, as the input driver needs."""
+        self._records.append(self._record(cell, _Wiring((0,) * MAX_INPUTS, (0,))))
+        return len(self._records) - 1
+
+    def to_array(self) -> np.ndarray[Any, Any]:
+        return np.concatenate(self._records)
+
+    def _sort_cells(self) -> dict[Logic, dict[int, list[_Wiring]]]:
+        by_function = defaultdict(list)
+        for index, cell in enumerate(self._problem.library.cells):
+            if self._problem.usable[index] and 1 <= len(cell.inputs) <= MAX_INPUTS:
+                by_function[len(cell.inputs), tuple(cell.truth)].append(index)
+        wirings: dict[Logic, dict[int, list[_Wiring]]] = defaultdict(lambda: defaultdict(list))
+        for (inputs, truths), cells in by_function.items():
+            for position in permutations(range(inputs)):
+                tables = [_reordered(truth, position) for truth in truths]
+                ranked = tuple(sorted(tables))
+                wiring = _Wiring(position, tuple(ranked.index(table) for table in tables))
+                for index in cells:
+                    wirings[Logic(inputs, ranked)][index].append(wiring)
+        return wirings
+
+    def _model(self, cell: int) -> tuple[np.ndarray, np.ndarray]:
+        """Unloaded delay by output and input, and delay per fF by output."""
+        if cell not in self._models:
+            outputs = range(self._tables.cells[cell]["outputs"])
+            light, heavy = (
+                np.array([_look_up(self._tables, cell, o, self.slew, load)[:, 0] for o in outputs])
+                for load in (self.load, 4 * self.load)
+            )
+            drive = (heavy - light).mean(axis=1) / (3 * self.load)
+            self._models[cell] = light - drive[:, None] * self.load, drive
+        return self._models[cell]
+
+    def _record(self, cell: int, wiring: _Wiring) -> np.ndarray:
+        table, (intrinsic, drive) = self._tables.cells[cell], self._model(cell)
+        caps = table["pin_cap"][: table["inputs"]].mean(axis=1)
+        record = np.zeros(1, OPTION)
+        record["cell"], record["area"], record["cap"] = cell, table["area"], caps.mean()
+        record["position"][0, : len(wiring.position)] = wiring.position
+        record["output"][0, : len(wiring.output)] = wiring.output
+        record["drive"], record["intrinsic"] = drive.mean(), intrinsic.mean()
+        record["leakage"] = table["leakage"]
+        energy = table["toggle_energy"] * table["outputs"]
+        energy += caps.sum() * self._problem.library.voltage**2 / 2
+        record["switching"] = energy * self._problem.conditions.frequency * MICROWATTS_PER_FJ_MHZ
+        return record
+
+    def _sizes(self, logic: Logic) -> list[int]:
+        """The cells worth trying, smallest first: none that another beats in every respect."""
+        merits = {}
+        for cell, wirings in self._wirings[logic].items():
+            record = self._record(cell, wirings[0])[0]
+            merits[cell] = np.array([record[f] for f in ("area", "drive", "cap", "intrinsic")])
+        kept: list[int] = []
+        for cell in sorted(merits, key=lambda cell: tuple(merits[cell])):
+            if not any((merits[other] <= 1.03 * merits[cell]).all() for other in kept):
+                kept.append(cell)
+        spread = np.linspace(0, len(kept) - 1, min(len(kept), MAX_SIZES))
+        return [kept[round(place)] for place in spread]
+
+    def _add(self, logic: Logic) -> Nominal:
+        cells, first = self._sizes(logic), len(self._records)
+        for size, cell in enumerate(cells):
+            wirings = self._wirings[logic][cell]
+            for order, wiring in enumerate(wirings):
+                record = self._record(cell, wiring)
+                record["size"], record["sizes"] = size, len(cells)
+                record["order"], record["orders"] = order, len(wirings)
+                self._records.append(record)
+        smallest = min(
+            (cell for cell in cells if self._area(cell) <= self._area(cells[0])),
+            key=lambda cell: self._tables.cells[cell]["pin_cap"].sum(),
+        )
+        intrinsic, drive = self._model(smallest)
+        wirings = self._wirings[logic][smallest]
+        order = min(range(len(wirings)), key=lambda i: intrinsic.sum(0) @ wirings[i].position)
+        pins, outputs = np.argsort(wirings[order].position), np.argsort(wirings[order].output)
+        return Nominal(
+            first + cells.index(smallest) * len(wirings) + order,
+            self._area(smallest),
+            tuple(self._tables.cells[smallest]["pin_cap"][pins].mean(axis=1).tolist()),
+            tuple(map(tuple, intrinsic[outputs][:, pins].tolist())),
+            tuple(drive[outputs].tolist()),
+        )
+
+    def _area(self, cell: int) -> float:
+        return float(self._tables.cells[cell]["area"])

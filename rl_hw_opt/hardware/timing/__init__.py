@@ -1,0 +1,1 @@
+"""Area, delay and power of a netlist."""

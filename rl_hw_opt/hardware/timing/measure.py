@@ -1,0 +1,139 @@
+"""Area, delay and power of a netlist under a problem's conditions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rl_hw_opt.hardware.liberty.cell import Floats
+from rl_hw_opt.hardware.liberty.tables import Tables
+from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.timing import timer
+from rl_hw_opt.hardware.timing.power import Power, activity, estimate_power
+from rl_hw_opt.hardware.timing.timer import Gates
+from rl_hw_opt.jit import kernel
+
+
+class Measures(NamedTuple):
+    area: float  # in the library's unit
+    delay: float  # ns
+    power: float  # microwatts
+    violation: float = 0.0  # the sum of relative excesses over slew, load and fan-out limits
+
+
+class PathStep(NamedTuple):
+    """A net on the critical path. The first is an input bit, whose `gate` is -1."""
+
+    gate: int
+    cell: str
+    net: int
+    rising: bool
+    arrival: float
+    slew: float
+    load: float
+    fanout: int
+
+
+class NetTimes(NamedTuple):
+    """By net, in ns, for the worse edge."""
+
+    arrival: Floats
+    slack: Floats
+
+
+def measure(problem: Problem, netlist: Netlist) -> Measures:
+    nets = time_nets(problem, netlist)
+    area, violation = area_and_violation(
+        problem.tables, Gates.of(netlist), nets, problem.driver, len(problem.arrivals),
+        problem.max_fanout,
+    )  # fmt: skip
+    delay = max(float(_end_arrivals(problem, netlist, nets).max()), 0.0)
+    power = estimate_power(problem, netlist, nets, activity(problem, netlist))
+    return Measures(round(area, 6), delay, sum(power), violation)
+
+
+def power_parts(problem: Problem, netlist: Netlist, toggle_rate: float | None = None) -> Power:
+    """Power by its causes, from simulated activity or from one `toggle_rate` for every net."""
+    uniform = None if toggle_rate is None else np.full(netlist.net_count, float(toggle_rate))
+    rates = activity(problem, netlist) if uniform is None else uniform
+    return estimate_power(problem, netlist, time_nets(problem, netlist), rates)
+
+
+def time_nets(problem: Problem, netlist: Netlist) -> np.ndarray:
+    """A `timer.NET` record for each net."""
+    nets, gates = np.zeros(netlist.net_count, timer.NET), Gates.of(netlist)
+    port_caps = problem.loads.repeat(2).reshape(-1, 2)
+    timer.load_nets(problem.tables, gates, problem.wires, netlist.output_nets, port_caps, nets)
+    timer.drive_inputs(problem.tables, problem.driver, problem.arrivals, nets)
+    timer.propagate_arrivals(problem.tables, gates, nets)
+    return nets
+
+
+def net_times(problem: Problem, netlist: Netlist, target: float | None = None) -> NetTimes:
+    """Arrival, and slack against `target`, which by default is the netlist's own delay."""
+    nets = time_nets(problem, netlist)
+    if target is None:
+        target = max(float(_end_arrivals(problem, netlist, nets).max()), 0.0)
+    required = np.full((netlist.net_count, 2), np.inf)
+    np.minimum.at(required, netlist.output_nets, target - _port_delays(problem, netlist, nets))
+    timer.propagate_required(problem.tables, Gates.of(netlist), nets, required)
+    arrival = nets["arrival"]
+    return NetTimes(np.maximum(arrival.max(axis=1), 0), (required - arrival).min(axis=1))
+
+
+def critical_path(problem: Problem, netlist: Netlist) -> list[PathStep]:
+    """The nets of the longest path, from its input to its output."""
+    nets, gates = time_nets(problem, netlist), Gates.of(netlist)
+    drivers = {
+        int(net): (gate, output)
+        for (gate, output), net in np.ndenumerate(netlist.outputs)
+        if net >= FIRST_INPUT
+    }
+    bit, edge = divmod(int(_end_arrivals(problem, netlist, nets).argmax()), 2)
+    net, path = int(netlist.output_nets[bit]), []
+    while nets[net]["arrival"][edge] > -np.inf:
+        gate, output = drivers.get(net, (-1, 0))
+        cell = problem.library.cells[netlist.cells[gate] if gate >= 0 else problem.driver]
+        arrival, slew, load = (float(nets[net][key][edge]) for key in ("arrival", "slew", "load"))
+        fanout = int(nets[net]["fanout"])
+        path.append(PathStep(gate, cell.name, net, edge == 0, arrival, slew, load, fanout))
+        if gate < 0:
+            break
+        net, edge = timer.latest_cause(problem.tables, gates, nets, gate, output, edge)
+    return path[::-1]
+
+
+def _port_delays(problem: Problem, netlist: Netlist, nets: np.ndarray) -> Floats:
+    """As in OpenSTA, a port's load is not behind the wire's resistance."""
+    ends = netlist.output_nets
+    return (nets["resistance"][ends] * nets["branch_cap"][ends] + problem.margins)[:, None]
+
+
+def _end_arrivals(problem: Problem, netlist: Netlist, nets: np.ndarray) -> Floats:
+    return nets["arrival"][netlist.output_nets] + _port_delays(problem, netlist, nets)
+
+
+@kernel
+def area_and_violation(
+    tables: Tables, gates: Gates, nets: np.ndarray, driver: int, input_count: int, max_fanout: int
+) -> tuple[float, float]:
+    max_slew, max_load = np.full(len(nets), np.inf), np.full(len(nets), np.inf)
+    max_load[FIRST_INPUT : FIRST_INPUT + input_count] = tables.cells[driver].max_load[0]
+    area = violation = 0.0
+    for gate in range(len(gates.cells)):
+        cell = tables.cells[gates.cells[gate]]
+        area += cell.area
+        for pin in range(cell.inputs):
+            net = gates.inputs[gate, pin]
+            max_slew[net] = min(max_slew[net], cell.max_slew)
+        for output in range(cell.outputs):
+            net = gates.outputs[gate, output]
+            if net >= 0:
+                max_slew[net], max_load[net] = cell.max_slew, cell.max_load[output]
+    for index in range(FIRST_INPUT, len(nets)):
+        timed = nets[index]
+        violation += max(max(timed.slew[0], timed.slew[1]) / max_slew[index] - 1, 0)
+        violation += max(max(timed.load[0], timed.load[1]) / max_load[index] - 1, 0)
+        if max_fanout:
+            violation += max(timed.fanout / max_fanout - 1, 0)
+    return area, violation

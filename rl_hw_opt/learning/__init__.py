@@ -1,0 +1,1 @@
+"""Environments, agents and training on Ray RLlib."""

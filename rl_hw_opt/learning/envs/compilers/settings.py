@@ -1,0 +1,154 @@
+"""The settings of the compiler environments, and the programs that they name."""
+
+import shlex
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+from pydantic import Field, NonNegativeFloat, field_validator, model_validator
+
+from rl_hw_opt.compilers import programs
+from rl_hw_opt.compilers.llvm import compiler_gym_files
+from rl_hw_opt.compilers.programs import Source, Unit
+from rl_hw_opt.compilers.toolchain import find_clang, find_libllvm
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.learning.envs.settings import EnvSettings
+from rl_hw_opt.processes import usable_cores
+
+Result = TypeVar("Result")
+
+
+class CompilerSettings(EnvSettings):
+    benchmarks: list[str] = Field(["kernels"], min_length=1)
+    """Files, folders, compile_commands.json files, `kernels`, `kernels:NAME` or `csmith:0-99`."""
+    held_out: list[str] = Field([])
+    """Programs that training never sees, even where `benchmarks` includes them."""
+    split: Literal["train", "held_out"] = "train"
+    """Which of the two sets the episodes use."""
+    flags: list[str] = Field([])
+    """Compiler flags for every file, after a database's own."""
+    compiler: str | None = None
+    """The compiler's name or path; by default the newest clang, or `gcc`."""
+    time_limit: float = Field(60, gt=0, le=86_400)
+    """Seconds after which a compiler or a program counts as hung."""
+    failure_penalty: NonNegativeFloat = 1.0
+    """A crash, hang or miscompile ends the episode with minus this reward."""
+    failure_dir: Path | None = None
+    """Where the folders that reproduce failures go; `failures` in the cache folder by default."""
+
+    @field_validator("benchmarks", "held_out", mode="before")
+    @classmethod
+    def _one_or_many(cls, names: Any) -> Any:
+        names = [names] if isinstance(names, str | Path) else names
+        return (
+            [str(n) if isinstance(n, Path) else n for n in names]
+            if isinstance(names, list)
+            else names
+        )
+
+    @field_validator(
+        "flags", "baseline_flags", "link_flags", "run", mode="before", check_fields=False
+    )
+    @classmethod
+    def _split_words(cls, words: Any) -> Any:
+        return shlex.split(words) if isinstance(words, str) else words
+
+    @model_validator(mode="after")
+    def _has_held_out(self) -> Self:
+        if self.split == "held_out" and not self.held_out:
+            raise ValueError("split is 'held_out', but held_out names no program.")
+        return self
+
+    @contextmanager
+    def sources(
+        self, find: Callable[[str, Path], list[Source]] = programs.find_sources
+    ) -> Iterator[list[Source]]:
+        """The files of the chosen split, which exist until the block ends."""
+        with tempfile.TemporaryDirectory(prefix="rl-hw-opt-") as folder:
+            chosen = [source for name in self.held_out for source in find(name, Path(folder))]
+            if self.split == "train":
+                named = [source for name in self.benchmarks for source in find(name, Path(folder))]
+                chosen = programs.without(named, chosen)
+            if not chosen:
+                raise InputError("Every program in benchmarks is also in held_out.")
+            yield chosen
+
+
+def on_every_core(function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
+    with ThreadPoolExecutor(usable_cores()) as threads:
+        return list(threads.map(function, items))
+
+
+class LlvmPassesSettings(CompilerSettings):
+    """Order LLVM's passes to make a module smaller."""
+
+    backend: Literal["native", "compiler_gym"] = "native"
+    """The installed LLVM, or CompilerGym's service, which listens on every network interface."""
+    reward_type: Literal["instruction_count", "object_size"] = "instruction_count"
+    """What a step should reduce: IR instructions, or bytes of code."""
+    normalize_reward: bool = True
+    """Divide the reward by what -Oz removes."""
+    history_in_observation: bool = False
+    """Add `history`: how often each pass has run in this episode."""
+
+    def prepare(self) -> list[Unit]:
+        if self.backend == "compiler_gym":
+            clang = str(compiler_gym_files.installed("llvm/bin/clang"))
+            find = compiler_gym_files.find_sources
+        else:
+            find_libllvm(compiler := find_clang(self.compiler))
+            clang, find = compiler.path, programs.find_sources
+        with self.sources(find) as sources:
+            return on_every_core(lambda s: programs.to_bitcode(s, clang, self.flags), sources)
+
+
+class LlvmInliningSettings(CompilerSettings):
+    """Decide which calls clang inlines, for less code than -Oz gives."""
+
+    reward_scale: float = Field(100, gt=0)
+    """The last step's reward is this times the fraction of -Oz's bytes that is saved."""
+    failure_penalty: NonNegativeFloat = 100.0
+    """A crash or hang ends the episode with minus this reward."""
+    features: list[str] | None = Field(None, min_length=1)
+    """The features of clang's to observe; all of them by default."""
+    piece_size: int | None = Field(None, ge=2, le=10_000)
+    """Cut programs into pieces of up to this many functions, which teach faster than whole ones."""
+
+    def prepare(self) -> Any:
+        from rl_hw_opt.learning.envs.compilers.inlining import prepare
+
+        return prepare(self)
+
+
+class GccFunctionsSettings(CompilerSettings):
+    """Switch GCC's passes off in one function, for its size and run time."""
+
+    run: list[str] = Field(["{program}"], min_length=1)
+    """The command that runs the program, which it calls `{program}`. Its output must not change."""
+    functions: list[str] | None = Field(None, min_length=1)
+    """The functions to tune, by symbol name; by default all that the run reaches."""
+    baseline_flags: list[str] = Field(["-O2"])
+    """The flags that every function starts from."""
+    link_flags: list[str] = Field([])
+    """Flags for the link, such as `-lz`."""
+    timing: Literal["instructions", "clock"] = "instructions"
+    """A repeatable count by Valgrind, at a nominal nanosecond each, or sampling by the clock."""
+    reward_type: Literal["size_runtime", "ga_reward"] = "size_runtime"
+    """Compare with the previous step, or with the baseline."""
+    runtime_weight: NonNegativeFloat = 0.5
+    """The weight of a gain in run time under `size_runtime`. A loss counts in full."""
+
+    @field_validator("run")
+    @classmethod
+    def _names_the_program(cls, words: list[str]) -> list[str]:
+        if not any("{program}" in word for word in words):
+            raise ValueError("the command must contain {program}, which stands for what we build.")
+        return words
+
+    def prepare(self) -> Any:
+        from rl_hw_opt.learning.envs.compilers.gcc import prepare
+
+        return prepare(self)

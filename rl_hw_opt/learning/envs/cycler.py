@@ -1,0 +1,40 @@
+"""Moving a runner through its benchmarks: programs, or circuit sizes."""
+
+import numpy as np
+
+from rl_hw_opt.learning.envs.settings import EnvSettings
+
+
+class Cycler:
+    """Says which of `count` benchmarks each episode uses.
+
+    `position` is all its progress, as (switches made, resets since the last): save it to resume.
+    """
+
+    def __init__(self, count: int, settings: EnvSettings, runner_index: int = 0) -> None:
+        self.count = count
+        self.position = (0, 0)
+        self._settings = settings
+        self._runner_index = runner_index
+        self._seed = np.random.SeedSequence().entropy
+        self._position_at_seed = self.position
+
+    def switch(self) -> None:
+        """Move on, from the next reset."""
+        self.position = self._position_at_seed = (self.position[0] + 1, 0)
+
+    def on_reset(self, seed: int | None = None) -> int:
+        """The next episode's benchmark. Giving the last seed again repeats what followed it."""
+        if seed == self._seed:
+            self.position = self._position_at_seed
+        elif seed is not None:
+            self._seed, self._position_at_seed = seed, self.position
+        switches, resets = self.position
+        period = self._settings.resets_per_benchmark
+        if period is not None and resets >= period:
+            switches, resets = switches + 1, 0
+        self.position = (switches, resets + 1)
+        if self._settings.benchmark_order == "in_turn" or self.count == 1:
+            return (self._runner_index + switches) % self.count
+        stream = np.random.SeedSequence(self._seed, spawn_key=(self._runner_index, switches))
+        return int(np.random.default_rng(stream).integers(self.count))

@@ -1,0 +1,89 @@
+"""The table of environments. Nothing in it is imported until it is asked for."""
+
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import gymnasium
+from gymnasium.envs.registration import WrapperSpec
+
+from rl_hw_opt.errors import InputError, did_you_mean
+
+if TYPE_CHECKING:
+    from rl_hw_opt.learning.envs.base import Runner
+    from rl_hw_opt.learning.envs.settings import EnvSettings
+
+
+class Listing(NamedTuple):
+    """Where an environment's two classes are, as `module:Class` under `rl_hw_opt.learning.envs`."""
+
+    settings: str
+    env: str
+
+
+ENVIRONMENTS = {
+    "VectorAdder-v0": Listing("circuits.settings:VectorAdderSettings", "circuits.env:CircuitEnv"),
+    "Multiplier-v0": Listing("circuits.settings:MultiplierSettings", "circuits.env:CircuitEnv"),
+    "MultiplyAdd-v0": Listing("circuits.settings:MultiplyAddSettings", "circuits.env:CircuitEnv"),
+    "DotProduct-v0": Listing("circuits.settings:DotProductSettings", "circuits.env:CircuitEnv"),
+    "BitHeap-v0": Listing("circuits.settings:BitHeapSettings", "circuits.env:CircuitEnv"),
+    "PrefixAdder-v0": Listing("circuits.settings:PrefixAdderSettings", "circuits.env:CircuitEnv"),
+    "LlvmPasses-v0": Listing(
+        "compilers.settings:LlvmPassesSettings", "compilers.passes:LlvmPassesEnv"
+    ),
+    "LlvmInlining-v0": Listing(
+        "compilers.settings:LlvmInliningSettings", "compilers.inlining:LlvmInliningEnv"
+    ),
+    "GccFunctions-v0": Listing(
+        "compilers.settings:GccFunctionsSettings", "compilers.gcc:GccFunctionsEnv"
+    ),
+}
+_WRAPPERS = ("AllowedActions", "StepLimit", "Patience")  # Innermost first.
+
+
+def _load(name: str) -> Any:
+    return resolve_name(f"rl_hw_opt.learning.envs.{name}")
+
+
+def settings_class(env_id: str) -> "type[EnvSettings]":
+    if env_id not in ENVIRONMENTS:
+        raise InputError(f"Unknown environment '{env_id}'. {did_you_mean(env_id, ENVIRONMENTS)}")
+    return _load(ENVIRONMENTS[env_id].settings)
+
+
+def parse_settings(env_id: str, config: Mapping[str, Any], where: str = "") -> "EnvSettings":
+    """Check an `env_config`, quickly: this reads no file. `prepare()` on the result does."""
+    settings = settings_class(env_id).parse(config, where or env_id)
+    settings.check_step_limit(settings.max_episode_steps)
+    return settings
+
+
+def make_env(
+    env_id: str, config: Mapping[str, Any] | None = None, runner: "Runner | None" = None
+) -> gymnasium.Env:
+    """An environment inside its episode wrappers."""
+    env = make_bare_env(env_id, runner, **(config or {}))
+    for wrapper in _WRAPPERS:
+        env = _load(f"wrappers:{wrapper}")(env)
+    return env
+
+
+def make_bare_env(env_id: str, runner: "Runner | None" = None, **config: Any) -> gymnasium.Env:
+    """An environment without wrappers: Gymnasium's entry point, which adds them itself."""
+    settings = settings_class(env_id).parse(config, env_id)
+    return _load(ENVIRONMENTS[env_id].env)(settings, runner)
+
+
+def register_with_gymnasium() -> None:
+    # `gymnasium.make` keeps `max_episode_steps` for its TimeLimit. It adds these wrappers after
+    # that one, which lets them read the limit from it.
+    wrappers = tuple(
+        WrapperSpec(name, f"rl_hw_opt.learning.envs.wrappers:{name}", {}) for name in _WRAPPERS
+    )
+    for env_id in ENVIRONMENTS:
+        gymnasium.register(
+            env_id,
+            f"{__name__}:make_bare_env",
+            kwargs={"env_id": env_id},
+            additional_wrappers=wrappers,
+        )

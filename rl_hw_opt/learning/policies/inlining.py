@@ -1,0 +1,48 @@
+"""Deciding what clang inlines: by a trained policy, or by trying both answers."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rl_hw_opt.compilers.failures import CompilerFailure
+from rl_hw_opt.compilers.llvm.inlining import Advisor, CallSite
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.learning.policies.policy import Policy
+
+SHIPPED_POLICY = Path(__file__).with_name("inlining.npz")
+"""Made by `benchmarks/compiler_train.py from-greedy`."""
+
+
+def load_advisor(path: Path) -> Advisor:
+    policy = Policy.load(path)
+    layout = policy.blueprint.layout
+    if layout.actions != 2 or set(layout.shapes.values()) != {(1,)}:
+        raise InputError(
+            f"{path} was made for {layout}, but inlining has features of shape [1] and 2 actions. "
+            "Give a policy that was trained on LlvmInlining-v0."
+        )
+
+    def advise(_: int, site: CallSite) -> bool:
+        if not layout.shapes.keys() <= site.keys():  # an older clang, with fewer features
+            return bool(site["inlining_default"])
+        return bool(policy.act({name: [site[name]] for name in layout.shapes}))
+
+    return advise
+
+
+class GreedyInliner:
+    """Overrules clang wherever that gives less code, with clang deciding the later calls."""
+
+    def __init__(self, env: Any) -> None:
+        self._env = env.unwrapped
+
+    def begin(self) -> None:
+        self._size = self._env.oz_size
+
+    def __call__(self, observation: Any) -> int:
+        usual: int = self._env.heuristic_action()
+        with suppress(CompilerFailure):
+            if (size := self._env.preview_size(1 - usual)) < self._size:
+                self._size = size
+                return 1 - usual
+        return usual

@@ -1,0 +1,64 @@
+"""The shapes of an environment's observations and actions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.learning.policies.networks import Array
+
+MASK = "action_mask"
+PLAIN = "observation"  # The name of the one feature of an observation that is no Dict.
+
+
+def feature_spaces(space: spaces.Space) -> dict[str, spaces.Space]:
+    return dict(sorted(space.items())) if isinstance(space, spaces.Dict) else {PLAIN: space}
+
+
+@dataclass(frozen=True)
+class Layout:
+    shapes: dict[str, tuple[int, ...]]
+    """Of each feature, the mask included, in alphabetical order."""
+    actions: int
+
+    @classmethod
+    def of(cls, observations: spaces.Space, actions: spaces.Space) -> Self:
+        if not isinstance(actions, spaces.Discrete) or actions.start:
+            raise InputError(f"This needs actions numbered from 0, but they are {actions}.")
+        shapes = {}
+        for name, space in feature_spaces(observations).items():
+            if space.shape is None:
+                raise InputError(f"The observation '{name}' must be an array, but is {space}.")
+            shapes[name] = tuple(map(int, space.shape))
+        return cls(shapes, int(actions.n))
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        shapes = {name: tuple(map(int, shape)) for name, shape in sorted(stored["shapes"].items())}
+        return cls(shapes, int(stored["actions"]))
+
+    def __str__(self) -> str:
+        features = (f"{name} {list(shape)}" for name, shape in self.shapes.items() if name != MASK)
+        return f"{', '.join(features)} and {self.actions} actions"
+
+    @property
+    def size(self) -> int:
+        return sum(map(prod, self.shapes.values()))
+
+    def flatten(self, observations: Sequence[Any]) -> np.ndarray:
+        """One row of float32 for each observation."""
+        named = [each if isinstance(each, Mapping) else {PLAIN: each} for each in observations]
+        parts = [np.asarray([each[name] for each in named], np.float32) for name in self.shapes]
+        return np.concatenate([part.reshape(len(named), -1) for part in parts], axis=1)
+
+    def split(self, rows: Array) -> dict[str, Array]:
+        """The features in flattened observations."""
+        features, start = {}, 0
+        for name, shape in self.shapes.items():
+            features[name] = rows[:, start : start + prod(shape)].reshape(len(rows), *shape)
+            start += prod(shape)
+        return features

@@ -1,0 +1,114 @@
+"""A runner's side of the pool. It reads a local copy and sends batches, so no step ever waits."""
+
+import time
+import uuid
+from concurrent.futures import Future, wait
+from typing import Protocol
+
+from rl_hw_opt.learning.pool.shelf import Change, Shelf
+from rl_hw_opt.learning.pool.store import Batch, Cursor, Pool, Reply, Request
+
+
+class Link(Protocol):
+    interval: float
+    """The fewest seconds between two requests of one client."""
+
+    def submit(self, request: Request) -> Future[Reply]: ...
+
+
+class LocalLink:
+    """The way to a pool in this process."""
+
+    interval = 0.0
+
+    def __init__(self, pool: Pool | None = None) -> None:
+        self.pool = pool or Pool()
+
+    def submit(self, request: Request) -> Future[Reply]:
+        reply = self.pool.exchange(request)
+        future: Future[Reply] = Future()
+        future.set_result(reply._replace(saved=reply.applied))  # This pool cannot restart.
+        return future
+
+
+class PoolClient:
+    """The local copy of a shelf is the pool's last word on it, plus our changes since."""
+
+    def __init__(self, link: Link | None = None, trial: str = "") -> None:
+        self.link = link or LocalLink()
+        self.trial = trial
+        self._sender = f"{trial}/{uuid.uuid4().hex[:12]}"
+        self._confirmed: dict[str, Shelf] = {}
+        self._local: dict[str, Shelf] = {}
+        self._cursors: dict[str, Cursor] = {}
+        self._pending: list[tuple[str, Change]] = []
+        self._unsaved: list[Batch] = []  # Kept to be sent again, should the pool restart.
+        self._numbered = self._applied = 0
+        self._answer: Future[Reply] | None = None
+        self._sent_at = -float("inf")
+
+    def shelf(self, problem: str) -> Shelf:
+        """The local copy, to be read only. The first call for a problem waits to fetch it."""
+        if problem not in self._local:
+            self._confirmed[problem], self._local[problem] = Shelf(), Shelf()
+            self._cursors[problem] = Cursor()
+            self.flush()
+        return self._local[problem]
+
+    def change(self, problem: str, change: Change) -> None:
+        self.shelf(problem).apply(change)
+        self._pending.append((problem, change))
+        self.poll()
+
+    def poll(self, refresh: bool = False) -> None:
+        """Send what waits, when that is due, and take an answer if one has come. Never blocks."""
+        self._receive()
+        wanted = refresh or self._pending or self._applied < self._numbered
+        if wanted and not self._answer and time.monotonic() - self._sent_at >= self.link.interval:
+            self._send()
+            self._receive()
+
+    def flush(self, timeout: float = 10.0) -> bool:
+        """Wait until the pool has all our changes, and we have its. False if time ran out."""
+        deadline, asked = time.monotonic() + timeout, False
+        while self._local and (left := deadline - time.monotonic()) > 0:
+            if not self._answer:
+                self._send()
+                asked = True
+            wait([self._answer] if self._answer else [], left)
+            if not self._receive():
+                return False
+            if asked and self._applied == self._numbered:
+                return True
+        return not self._local
+
+    def _send(self) -> None:
+        if self._pending:
+            self._numbered += 1
+            self._unsaved.append(Batch(self._numbered, self._pending))
+            self._pending = []
+        forgotten = self._numbered - len(self._unsaved)
+        batches = [batch for batch in self._unsaved if batch.number > self._applied]
+        self._answer = self.link.submit(
+            Request(self._sender, batches, forgotten, {**self._cursors})
+        )
+        self._sent_at = time.monotonic()
+
+    def _receive(self) -> bool:
+        if not (self._answer and self._answer.done()):
+            return False
+        answer, self._answer = self._answer, None
+        if answer.exception():  # The pool is down. Work goes on, and the batches are sent again.
+            return False
+        reply = answer.result()
+        self._applied = reply.applied
+        self._unsaved = [batch for batch in self._unsaved if batch.number > reply.saved]
+        self._cursors |= reply.cursors
+        unheard = [c for b in self._unsaved if b.number > reply.applied for c in b.changes]
+        for problem, difference in reply.differences.items():
+            self._confirmed[problem] = difference.applied_to(self._confirmed[problem])
+            self._local[problem] = self._confirmed[problem].copy()
+        for problem, change in unheard + self._pending:
+            if problem in reply.differences:
+                self._local[problem].apply(change)
+        return True

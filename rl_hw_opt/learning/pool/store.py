@@ -1,0 +1,189 @@
+"""The pool itself: a shelf for each problem, changed by numbered batches."""
+
+import json
+import uuid
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+from pydantic import TypeAdapter, ValidationError
+
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.files import write_atomically
+from rl_hw_opt.learning.pool.shelf import Best, Change, Entry, FrontItem, Point, Shelf, point_of
+
+FORMAT: Literal[1] = 1
+
+
+class Batch(NamedTuple):
+    """Changes by problem. A sender numbers its batches from 1, and each counts exactly once."""
+
+    number: int
+    changes: list[tuple[str, Change]]
+
+
+class Cursor(NamedTuple):
+    """How far a reader has read. A restarted pool has a new epoch, and is read afresh."""
+
+    epoch: str = ""
+    clock: int = 0
+
+
+class Request(NamedTuple):
+    sender: str
+    batches: list[Batch]
+    forgotten: int
+    """The sender can no longer resend this batch or earlier ones."""
+    cursors: dict[str, Cursor]
+    """The problems that the sender follows."""
+
+
+class Difference(NamedTuple):
+    """A shelf, less what the reader has already and what no runner needs: the front's details."""
+
+    capacity: int
+    visits: dict[str, int]
+    entries: dict[str, Entry]
+    best: dict[str, Best]
+    new_points: list[Point]
+    """Those that joined the front. Whatever left it is covered by one of them."""
+    afresh: bool
+    """The pool has restarted, and may have lost some of the points that the reader knows."""
+
+    def applied_to(self, old: Shelf) -> Shelf:
+        entries = {key: self.entries.get(key) or old.entries[key] for key in self.visits}
+        shelf = Shelf(
+            self.capacity, entries, self.visits, self.best, () if self.afresh else old.front
+        )
+        for point in self.new_points:
+            shelf.apply(FrontItem(point, "", ""))
+        return shelf
+
+
+class Reply(NamedTuple):
+    applied: int
+    saved: int
+    """The sender's last batch that would survive a restart."""
+    cursors: dict[str, Cursor]
+    differences: dict[str, Difference]
+
+
+@dataclass
+class _Stamps:
+    """When each part of a shelf last changed, on the pool's clock."""
+
+    shelf: int = 0
+    entries: dict[str, int] = field(default_factory=dict)
+    front: dict[Point, int] = field(default_factory=dict)
+
+
+@dataclass
+class _File:
+    format: Literal[1]
+    shelves: dict[str, Shelf]
+    applied: dict[str, int]
+
+
+class Pool:
+    def __init__(self) -> None:
+        self.shelves: dict[str, Shelf] = {}
+        self._stamps: dict[str, _Stamps] = {}
+        self._now = Cursor(uuid.uuid4().hex)
+        self._applied: dict[str, int] = {}
+        self._saved: dict[str, int] = {}
+
+    def exchange(self, request: Request) -> Reply:
+        """Take a runner's batches, and tell it what has changed on the shelves that it follows."""
+        applied = max(self._applied.get(request.sender, 0), request.forgotten)
+        for batch in request.batches:
+            if batch.number == applied + 1:  # Else a repeat, or past a gap that a restart left.
+                for problem, change in batch.changes:
+                    self._apply(problem, change)
+                applied = batch.number
+        self._applied[request.sender] = applied
+        differences = {
+            problem: self._difference(problem, self._since(cursor))
+            for problem, cursor in request.cursors.items()
+            if problem in self.shelves and self._stamps[problem].shelf > self._since(cursor)
+        }
+        cursors = dict.fromkeys(request.cursors, self._now)
+        return Reply(applied, self._saved.get(request.sender, 0), cursors, differences)
+
+    def news(self, cursor: Cursor | None = None) -> tuple[Cursor, dict[str, list[FrontItem]]]:
+        """The items that joined each problem's front after `cursor`, and the next cursor."""
+        since = self._since(cursor or Cursor())
+        fresh = {
+            problem: [i for i in shelf.front if self._stamps[problem].front[i.point] > since]
+            for problem, shelf in self.shelves.items()
+        }
+        return self._now, {problem: items for problem, items in fresh.items() if items}
+
+    def summary(self) -> dict[str, Any]:
+        """The runners heard from, and each problem's sizes and best states."""
+        problems = {
+            problem: {
+                "pool_size": len(shelf.entries),
+                "front_size": len(shelf.front),
+                "best": {ranking: asdict(best) for ranking, best in shelf.best.items()},
+            }
+            for problem, shelf in self.shelves.items()
+        }
+        return {"batches": dict(self._applied), "problems": problems}
+
+    def save(self, path: Path) -> None:
+        content = _File(FORMAT, self.shelves, self._applied)
+        write_atomically(Path(path), json.dumps(content, default=vars))
+        self._saved = dict(self._applied)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            text = Path(path).expanduser().read_text(encoding="utf-8-sig", errors="replace")
+            content = TypeAdapter(_File).validate_json(text)
+        except OSError as error:
+            raise InputError(f"Cannot read the saved pool {path}: {error.strerror}.") from None
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(str(part)[:20] for part in fault["loc"]) or "its text"
+            raise InputError(
+                f"{path} is not a saved pool of format {FORMAT}. At {place}: {fault['msg']}."
+            ) from None
+        pool = cls()
+        pool.shelves = content.shelves
+        pool._applied, pool._saved = content.applied, dict(content.applied)
+        for problem, shelf in pool.shelves.items():
+            shelf.visits = {key: max(shelf.visits.get(key, 1), 1) for key in shelf.entries}
+            shelf.front = tuple(sorted(shelf.front, key=point_of))
+            points = map(point_of, shelf.front)
+            pool._stamps[problem] = _Stamps(
+                0, dict.fromkeys(shelf.entries, 0), dict.fromkeys(points, 0)
+            )
+        return pool
+
+    def _since(self, cursor: Cursor) -> int:
+        return cursor.clock if cursor.epoch == self._now.epoch else -1
+
+    def _apply(self, problem: str, change: Change) -> None:
+        shelf = self.shelves.setdefault(problem, Shelf())
+        stamps = self._stamps.setdefault(problem, _Stamps())
+        now = self._now.clock + 1
+        self._now = Cursor(self._now.epoch, now)
+        if not isinstance(change, FrontItem):
+            before = dict(shelf.entries)
+            shelf.apply(change)
+            stamps.shelf = now
+            stamps.entries = {
+                key: stamps.entries[key] if before.get(key) is entry else now
+                for key, entry in shelf.entries.items()
+            }
+        elif shelf.improves_front(change.point):
+            shelf.apply(change)
+            stamps.shelf = now
+            stamps.front = {item.point: stamps.front.get(item.point, now) for item in shelf.front}
+
+    def _difference(self, problem: str, since: int) -> Difference:
+        shelf, stamps = self.shelves[problem], self._stamps[problem]
+        entries = {k: entry for k, entry in shelf.entries.items() if stamps.entries[k] > since}
+        points = [point for point, joined in stamps.front.items() if joined > since]
+        visits, best = {**shelf.visits}, {**shelf.best}
+        return Difference(shelf.capacity, visits, entries, best, points, afresh=since < 0)

@@ -1,0 +1,123 @@
+"""The end of a run: the polish, the tables and the reports."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ray.tune.utils import flatten_dict
+from rich.console import Console
+from rich.table import Table
+
+from rl_hw_opt.hardware.arithmetic.function import multiplier
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.results.front import Entry, staircase
+from rl_hw_opt.learning.training.keeper import Keeper, KeptFront
+from rl_hw_opt.learning.training.storage import POOL_FILE
+
+POLISH_SHARE, MOST_POLISH_SECONDS = 0.25, 60.0
+MOST_ROWS = 16
+
+
+def default_polish_seconds(training_seconds: float) -> float:
+    return min(POLISH_SHARE * training_seconds, MOST_POLISH_SECONDS)
+
+
+def polish(keeper: Keeper, seconds: float) -> None:
+    """Search on from each front's designs. Netlists from Yosys hold nothing to search on."""
+    from rl_hw_opt.hardware.search.campaign.explore import Goal, explore
+
+    fronts = [kept for kept in keeper.fronts.values() if any(e.design for e in kept.front)]
+    if not fronts or not seconds:
+        return
+    print(f"Polishing for {seconds:.0f} s.", flush=True)
+    explore(Problem(multiplier(4)), moves=1, workers=1)  # Compiling is not taken from the budget.
+    for kept in fronts:
+        weight_power = kept.settings.weight_power / (kept.settings.weight_area or 1)
+        designs = explore(
+            kept.problem,
+            seconds=seconds / len(fronts),
+            goal=Goal(weight_power=weight_power),
+            starts=[entry.design for entry in kept.front if entry.design],
+        )
+        for design in designs:
+            kept.front.add(Entry.of(design, "polish"))
+        kept.write()
+
+
+def _print(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for number, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if number else "left")
+    for row in rows:
+        table.add_row(*row)
+    print(f"\n{title}")
+    Console(markup=False, highlight=False, emoji=False, width=200).print(table)
+
+
+def show_front(kept: KeptFront) -> None:
+    """The designs that none beats in both area and delay, beside the start's."""
+    steps = set(staircase(entry.measures[:2] for entry in kept.listed))
+    best = [(i, entry) for i, entry in enumerate(kept.listed) if entry.measures[:2] in steps]
+    spread = {round(k * (len(best) - 1) / (MOST_ROWS - 1)) for k in range(MOST_ROWS)}
+    start = str(getattr(kept.settings, "initial_state", "")).capitalize()
+    start = "Start" if getattr(kept.settings, "tree_file", None) else f"{start} start".strip()
+    named = [(start, measures, "") for measures in sorted(set(kept.start), key=lambda m: m.delay)]
+    named = named[:: -(-len(named) // MOST_ROWS)]
+    named += [
+        (f"designs/{i}.v", entry.measures, entry.trial or "")
+        for place, (i, entry) in enumerate(best)
+        if place in spread
+    ]
+    fastest, smallest = min(m.delay for m in kept.start), min(m.area for m in kept.start)
+    rows = [
+        [
+            name,
+            f"{m.area:.5g}",
+            f"{m.area / smallest - 1:+.1%}",
+            f"{m.delay:.4f}",
+            f"{m.delay / fastest - 1:+.1%}" if fastest else "",
+            f"{m.power:.4g}",
+            trial,
+        ]
+        for name, m, trial in named
+    ]
+    problem = kept.problem
+    _print(
+        f"{problem.function.name} on {problem.library.name}: {len(kept.listed)} checked designs. "
+        "Changes are from the start's least area and least delay.",
+        ["", "area", "change", "delay (ns)", "change", "power (uW)", "found by"],
+        rows,
+    )
+
+
+def show_best_costs(summary: dict[str, Any]) -> None:
+    """For problems that have no front, such as programs."""
+    rows = [
+        [problem[:60], f"{best['cost']:.6g}", best["trial"]]
+        for problem, shelf in summary["problems"].items()
+        for best in shelf["best"].values()
+    ]
+    if rows:
+        title = f"The least costs. All {len(rows)}, with their states, are in {POOL_FILE}."
+        _print(title, ["problem", "cost", "found by"], rows[:MOST_ROWS])
+
+
+def show_trials(trials: Sequence[Any], metric: str, mode: str) -> None:
+    values = {trial: flatten_dict(trial.last_result).get(metric) for trial in trials}
+    ranked = [trial for trial, value in values.items() if value is not None and value == value]
+    ranked.sort(key=values.__getitem__, reverse=mode == "max")
+    rows = [
+        [
+            trial.trial_id,
+            f"{values[trial]:.5g}",
+            str(trial.last_result["training_iteration"]),
+            ", ".join(
+                f"{k.rpartition('/')[2]}={_short(v)}" for k, v in trial.evaluated_params.items()
+            ),
+        ]
+        for trial in ranked[:MOST_ROWS]
+    ]
+    _print("Trials, best first", ["trial", metric, "iterations", "settings"], rows)
+
+
+def _short(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

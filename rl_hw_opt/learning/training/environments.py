@@ -1,0 +1,137 @@
+"""Our environments in Ray's registry, and what a trial learns from its runners."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from typing import Any, cast
+
+import gymnasium
+from ray.rllib.callbacks.callbacks import RLlibCallback
+from ray.tune.registry import register_env
+
+from rl_hw_opt.learning.agents.scorers import Novelty, state_values
+from rl_hw_opt.learning.envs.base import BaseEnv, Runner
+from rl_hw_opt.learning.envs.registry import ENVIRONMENTS, make_env
+from rl_hw_opt.learning.envs.wrappers import hand_scorer
+from rl_hw_opt.learning.pool.client import PoolClient
+from rl_hw_opt.learning.training.handout import fetch
+from rl_hw_opt.learning.training.tally import Tally
+
+TICKET = "_ticket"  # In a trial's `env_config`: its name, and the key of its handout.
+
+
+def register_environments() -> None:
+    """Make `config.environment("Multiplier-v0", env_config=...)` work in any RLlib script."""
+    for env_id in ENVIRONMENTS:
+        register_env(env_id, _Maker(env_id))
+
+
+class _Maker:
+    """RLlib unpickles one for each runner, and calls it for each of that runner's environments."""
+
+    def __init__(self, env_id: str) -> None:
+        self._env_id = env_id
+        self._numbers = count()
+        self._pool: PoolClient | None = None
+        self._handout: Any = None
+
+    def __call__(self, context: Any) -> gymnasium.Env:
+        config = dict(context)
+        ticket = config.pop(TICKET, None)
+        if not self._pool:
+            self._handout = ticket and fetch(ticket["handout"])
+            link = self._handout.link if self._handout else None
+            self._pool = PoolClient(link, ticket["trial"] if ticket else "")
+        worker, number = getattr(context, "worker_index", 0), next(self._numbers)
+        if not self._handout:
+            return _SeededOnce(make_env(self._env_id, config, Runner(worker + number, self._pool)))
+        agent = self._handout.plan.agent
+        index = max(worker - 1, 0) * agent.num_envs_per_env_runner + number
+        cpus = agent.num_cpus_per_env_runner if worker else agent.num_cpus_for_main_process
+        runner = Runner(index, self._pool, self._handout.plan.prepared, max(int(cpus), 1))
+        return _Tallied(_SeededOnce(make_env(self._env_id, config, runner)))
+
+
+class _SeededOnce(gymnasium.Wrapper):
+    """When RLlib samples whole episodes it gives its seed anew each time, so all would be alike."""
+
+    _seeded = False
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        seed, self._seeded = None if self._seeded else seed, True
+        return self.env.reset(seed=seed, options=options)
+
+
+class _Tallied(gymnasium.Wrapper):
+    """The pool's front belongs to all trials. This notes what one trial has measured itself."""
+
+    def __init__(self, env: gymnasium.Env) -> None:
+        super().__init__(env)
+        self.tally = Tally()
+
+    def step(self, action: Any) -> Any:
+        *outcome, info = self.env.step(action)
+        if "avg_ppa" in info and not info["imagined"]:
+            self.tally.note(cast(Any, self.unwrapped).task.bench.benchmark.problem.key, info)
+        return *outcome, info
+
+
+def _environments(env_runner: Any) -> list[Any]:
+    vector = env_runner.env.unwrapped if env_runner.env else None
+    return [env for env in getattr(vector, "envs", ()) if isinstance(env.unwrapped, BaseEnv)]
+
+
+def _live_values(env_runner: Any, average: bool, starts: list[Any]) -> Any:
+    """The module is looked up on each call, since a runner makes it after its environments."""
+    return state_values(env_runner.module, starts, average)
+
+
+class ResetScorers(RLlibCallback):
+    """Hands each environment the scorer that its reset policy needs, on its own runner."""
+
+    _novelty: Novelty | None = None
+
+    def on_environment_created(self, *, env_runner: Any, **kwargs: Any) -> None:
+        for env in _environments(env_runner):
+            policy = getattr(env.unwrapped.settings, "reset_state_policy", "random")
+            if policy == "novelty_driven":
+                layout = env_runner.config.model_config["blueprint"].layout
+                self._novelty = self._novelty or Novelty(layout)
+                hand_scorer(env, self._novelty)
+            elif "value" in policy:
+                hand_scorer(env, partial(_live_values, env_runner, "average" in policy))
+
+    def on_sample_end(self, *, samples: Any, **kwargs: Any) -> None:
+        if self._novelty:
+            self._novelty.learn([e.get_observations(t) for e in samples for t in range(len(e))])
+
+
+@dataclass
+class RunnerNews:
+    """What one runner has done since it was last asked."""
+
+    counters: Counter[str] = field(default_factory=Counter)
+    tally: Tally = field(default_factory=Tally)
+    cyclers: dict[str, tuple[int, int]] = field(default_factory=dict)
+
+
+def take_news(env_runner: Any) -> RunnerNews:
+    news = RunnerNews()
+    for env in _environments(env_runner):
+        base = env.unwrapped
+        news.counters.update(base.take_counters())
+        news.tally.absorb(env.get_wrapper_attr("tally"))
+        news.cyclers[str(base.runner.index)] = base.cycler.position
+        base.pool.poll()
+    return news
+
+
+def flush_pool(env_runner: Any) -> None:
+    for env in _environments(env_runner)[:1]:
+        env.unwrapped.pool.flush()
+
+
+def set_cyclers(env_runner: Any, positions: dict[str, Any]) -> None:
+    for base in (env.unwrapped for env in _environments(env_runner)):
+        base.cycler.position = tuple(positions.get(str(base.runner.index), base.cycler.position))

@@ -1,0 +1,125 @@
+"""The driver's copy of each front, and the thread that keeps it on disk during a run."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import ray
+
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.results.folder import FRONT_FILE, FrontWriter, StoredFront
+from rl_hw_opt.hardware.results.front import Entry, Front
+from rl_hw_opt.hardware.timing.measure import Measures
+from rl_hw_opt.learning.envs.circuits.front import start_measures, to_entry
+from rl_hw_opt.learning.pool.actor import ActorLink
+from rl_hw_opt.learning.training.plan import Plan
+from rl_hw_opt.learning.training.storage import Storage
+
+POLL_SECONDS = 2.0
+REFERENCE_FACTOR = 1.5  # Hypervolume's corner, over the start's largest area and delay.
+_REST = 5  # Checking netlists takes at most a sixth of a core from training.
+_POOL_TIMEOUT = 60.0
+
+
+class KeptFront:
+    """One problem's front, beginning with what its folder already holds."""
+
+    def __init__(
+        self, storage: Storage, problem: Problem, settings: Any, start: list[Measures]
+    ) -> None:
+        self.problem, self.settings, self.start = problem, settings, start
+        self.folder = storage.folder / f"{problem.function.name}-{problem.key[:8]}"
+        self.reference = (
+            REFERENCE_FACTOR * max(measures.area for measures in start),
+            REFERENCE_FACTOR * max(measures.delay for measures in start),
+        )
+        self.front = Front()
+        if (self.folder / FRONT_FILE).exists():
+            stored = StoredFront(self.folder)
+            self.front = Front(stored.entries(problem))
+            self.reference = tuple(stored.fields.get("hypervolume_reference", self.reference))
+        self.listed: list[Entry] = list(self.front)
+        library = settings.library
+        self._writer = FrontWriter(
+            self.folder, problem, library if isinstance(library, list) else [library]
+        )
+
+    def write(self, final: bool = False) -> None:
+        start = [measures._asdict() for measures in self.start]
+        notes = {"hypervolume_reference": self.reference, "start": start}
+        self.listed = self._writer.write(self.front, final, **notes)
+        self.front = Front(self.listed)
+
+
+class Keeper:
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+        self.fronts: dict[str, KeptFront] = {}
+        self.summary: dict[str, Any] = {"problems": {}}
+        self.error: Exception | None = None
+        self._cursor = None
+
+    def follow(self, plan: Plan) -> dict[str, tuple[float, float]]:
+        """Keep fronts for a trial's problems, and give their hypervolume references."""
+        if plan.problems.keys() - self.fronts.keys():
+            settings: Any = plan.settings
+            starts = start_measures(settings, plan.prepared)
+            for each in plan.prepared.benchmarks:
+                if (key := each.problem.key) in starts and key not in self.fronts:
+                    kept = KeptFront(self.storage, each.problem, each.settings, starts[key])
+                    # A new mapping, since the thread may be reading the old one.
+                    self.fronts = self.fronts | {key: kept}
+        return {key: self.fronts[key].reference for key in plan.problems}
+
+    @contextmanager
+    def keeping(self, link: ActorLink | None) -> Iterator[None]:
+        """A fault of the thread, such as a full disk, is left in `error` for the run to raise."""
+        if not link:
+            yield
+            return
+        stopped = threading.Event()
+
+        def loop() -> None:
+            spent = 0.0
+            while not self.error and not stopped.wait(max(POLL_SECONDS, _REST * spent)):
+                began = time.thread_time()
+                try:
+                    self._collect(link)
+                except Exception as error:
+                    self.error = error
+                spent = time.thread_time() - began
+
+        thread = threading.Thread(target=loop, name="front keeper", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stopped.set()
+            thread.join()
+            if self.error:
+                raise self.error
+            with suppress(ray.exceptions.RayError):  # The front on disk stands without the pool.
+                self.summary = ray.get(link.actor.summary.remote(), timeout=_POOL_TIMEOUT)
+                self._save_pool(link)
+            self._collect(link)
+
+    def _save_pool(self, link: ActorLink) -> None:
+        try:
+            ray.get(link.actor.save.remote(), timeout=_POOL_TIMEOUT)
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from None
+
+    def _collect(self, link: ActorLink) -> None:
+        try:
+            self._cursor, news = ray.get(
+                link.actor.news.remote(self._cursor), timeout=_POOL_TIMEOUT
+            )
+        except ray.exceptions.RayError:  # The pool is restarting.
+            return
+        for key in news.keys() & self.fronts.keys():
+            kept = self.fronts[key]
+            if [item for item in news[key] if kept.front.add(to_entry(kept.problem, item))]:
+                kept.write()
+        self.storage.upload()

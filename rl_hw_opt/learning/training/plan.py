@@ -1,0 +1,242 @@
+"""From one trial's settings to a checked RLlib configuration, with all its files read."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import gymnasium
+from gymnasium import spaces
+from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
+from ray.rllib.connectors.env_to_module import FlattenObservations, MeanStdFilter
+from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
+from ray.tune.registry import get_trainable_cls
+
+from rl_hw_opt.errors import InputError, did_you_mean
+from rl_hw_opt.learning.agents.factory import DEFAULTS, OFFLINE_OPTIONS, default_network, make_agent
+from rl_hw_opt.learning.agents.options import apply_options
+from rl_hw_opt.learning.envs.circuits.settings import CircuitSettings
+from rl_hw_opt.learning.envs.registry import ENVIRONMENTS, parse_settings
+from rl_hw_opt.learning.envs.settings import EnvSettings
+from rl_hw_opt.learning.policies.layout import Layout, feature_spaces
+from rl_hw_opt.learning.policies.playing import RandomPlayer, play
+from rl_hw_opt.learning.policies.policy import Policy
+from rl_hw_opt.learning.policies.recording import Recording
+from rl_hw_opt.learning.training.environments import ResetScorers
+from rl_hw_opt.learning.training.experiment import OFFLINE, open_env
+from rl_hw_opt.learning.training.model import Model
+from rl_hw_opt.learning.training.older import mapping, modernise
+
+_FAULT_TOLERANCE = {
+    "sample_timeout_s": None,  # Or RLlib drops slow steps.
+    "delay_between_env_runner_restarts_s": 1.0,
+}
+_VECTOR_ENVIRONMENTS = 8
+_LEAST_FRAGMENT = 32  # Steps of one environment in a batch: more than most episodes have.
+_OWN_KEYS = {"critic", "objectives", "warm_start"}
+_OWN_MODEL_KEYS = {"network", "preprocessing", "fit_on"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    agent: Any  # an AlgorithmConfig, whose own annotations leave most fields as None
+    settings: EnvSettings | None
+    """Of the environment, if it is one of ours."""
+    prepared: Any
+
+    @property
+    def problems(self) -> dict[str, Any]:
+        """By key, the problems that will have a front."""
+        return getattr(self.prepared, "problems", {})
+
+
+def make_plan(run: str, config: Mapping[str, Any], earlier: Iterable[Plan] = ()) -> Plan:
+    options = modernise(config)
+    env_id, env_config = options.pop("env"), mapping(options.pop("env_config", {}), "env_config")
+    settings = parse_settings(env_id, env_config, "env_config") if env_id in ENVIRONMENTS else None
+    prepared = _prepare(settings, earlier) if settings else None
+    if (run in OFFLINE) != ("input_" in options):
+        raise InputError(
+            f"input names a recording, which {', '.join(OFFLINE)} need and no other takes."
+        )
+    callbacks = (
+        [_user_callbacks(options.pop("callbacks_class"))] if "callbacks_class" in options else []
+    )
+    if "evaluation_config" in options:
+        options["evaluation_config"] = _evaluation_options(run, options["evaluation_config"])
+    options = _FAULT_TOLERANCE | options
+    with open_env(env_id, env_config, prepared) as env, _rllib_errors():
+        if settings or _suits_factory(run, env, options):
+            agent = _our_agent(run, env, _with_objectives(options, settings))
+        else:
+            agent = _stock_agent(run, env, options)
+        agent.environment(env_id, env_config=env_config).callbacks([ResetScorers, *callbacks])
+        quick = isinstance(settings, CircuitSettings) and settings.reward_type != "simulate"
+        if quick and not options.keys() & {"num_envs_per_env_runner", "rollout_fragment_length"}:
+            _vectorise(agent, run)
+        if agent.num_env_runners and "num_cpus_for_main_process" not in options:
+            _leave_cpus_to_runners(agent)
+        _check_fit(agent, settings)
+        agent.validate()
+        if quick:
+            _compile_kernels(env)
+    return Plan(agent, settings, prepared)
+
+
+def _prepare(settings: EnvSettings, earlier: Iterable[Plan]) -> Any:
+    """Preparing programs can take minutes, so an `earlier` plan's are used if they are the same."""
+    same = next((plan for plan in earlier if plan.settings == settings), None)
+    return same.prepared if same else settings.prepare()
+
+
+def _compile_kernels(env: gymnasium.Env) -> None:
+    """Here, once, and not on every runner while its clock runs."""
+    actions = Layout.of(env.observation_space, env.action_space).actions
+    with warnings.catch_warnings(action="ignore"):  # A reset policy has no agent to ask yet.
+        next(play(env, RandomPlayer(actions), steps=1))
+
+
+@contextmanager
+def _rllib_errors() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, TypeError, AssertionError) as error:
+        reason = str(error).split("To suppress all validation errors")[0].strip()
+        raise InputError(f"RLlib refuses these settings: {reason}") from None
+
+
+def _suits_factory(run: str, env: gymnasium.Env, options: Mapping[str, Any]) -> bool:
+    """Pictures, continuous actions and recurrent models are left to RLlib's own modules."""
+    arrays = all(
+        isinstance(space, spaces.Box | spaces.MultiBinary) and len(space.shape) < 3
+        for space in feature_spaces(env.observation_space).values()
+    )
+    stock_only = options["model"].keys() - Model.model_fields.keys()
+    rainbow = options.get("noisy") or options.get("num_atoms", 1) != 1
+    discrete = isinstance(env.action_space, spaces.Discrete)
+    return run in DEFAULTS and discrete and arrays and not stock_only and not rainbow
+
+
+def _with_objectives(options: Mapping[str, Any], settings: Any) -> dict[str, Any]:
+    """`objectives: separate` becomes the factory's form: the environment's weights."""
+    options = dict(options)
+    if (mode := options.pop("objectives", "joint")) == "joint":
+        return options
+    if mode != "separate":
+        raise InputError(f"objectives is {mode!r}, but must be joint or separate.")
+    if not getattr(settings, "measures_cells", False) or settings.conditioned:
+        raise InputError("objectives: separate needs direct or simulate, without conditioned.")
+    if settings.weight_power:
+        raise InputError("objectives: separate learns area and delay only. Remove weight_power.")
+    return options | {"objectives": {"area": settings.weight_area, "delay": settings.weight_delay}}
+
+
+def _our_agent(run: str, env: gymnasium.Env, options: dict[str, Any]) -> AlgorithmConfig:
+    if run not in DEFAULTS:
+        raise InputError(
+            f"{run} cannot mask actions. For this environment use {', '.join(DEFAULTS)}."
+        )
+    options = dict(options)
+    layout = Layout.of(env.observation_space, env.action_space)
+    asked = options.pop("model")
+    if _filters_observations(options):
+        asked = {"preprocessing": "standardise", **asked}
+    model = Model.parse(asked, "model")
+    start = recording = None
+    if source := options.pop("warm_start", None):
+        start = Policy.load(str(source)).fitted_to(layout, source)
+        for name in asked.keys() - {"vf_share_layers"}:
+            raise InputError(f"warm_start brings its own network. Remove model's '{name}'.")
+    if "input_" in options:
+        recording = Path(str(options["input_"])).expanduser().absolute()
+        options["input_"] = list(map(str, Recording(recording, layout).files()))
+    network = model.network_class(default_network(layout))
+    return make_agent(
+        run,
+        env.observation_space,
+        env.action_space,
+        model.preprocess(env, layout, recording),
+        network,
+        network_settings=model.network_settings(network),
+        vf_share_layers=model.vf_share_layers,
+        warm_start=start,
+        **options,
+    )
+
+
+def _stock_agent(run: str, env: gymnasium.Env, options: dict[str, Any]) -> AlgorithmConfig:
+    options = dict(options)
+    model, known = options.pop("model"), [field.name for field in fields(DefaultModelConfig)]
+    for name in (model.keys() & _OWN_MODEL_KEYS) | (options.keys() & _OWN_KEYS):
+        raise InputError(f"'{name}' needs PPO, DQN or BC, discrete actions and a plain model.")
+    for name in model.keys() - known:
+        raise InputError(f"Unknown setting '{name}' in model. {did_you_mean(name, known)}")
+    connectors: list[Any] = [FlattenObservations] * (
+        not isinstance(env.observation_space, spaces.Box)
+    )
+    connectors += [MeanStdFilter] * _filters_observations(options)
+    agent = get_trainable_cls(run).get_default_config().rl_module(model_config=model)
+    if connectors:
+        agent.env_runners(env_to_module_connector=lambda *_, **__: [each() for each in connectors])
+    apply_options(agent, {"num_env_runners": 0, **(OFFLINE_OPTIONS if run in OFFLINE else {})})
+    apply_options(agent, options)
+    return agent
+
+
+def _filters_observations(options: dict[str, Any]) -> bool:
+    name = options.pop("observation_filter", "NoFilter")
+    if name not in ("NoFilter", "MeanStdFilter", "ConcurrentMeanStdFilter"):
+        raise InputError(f"observation_filter is {name!r}, but must be NoFilter or MeanStdFilter.")
+    return name != "NoFilter"
+
+
+def _evaluation_options(run: str, overrides: Any) -> dict[str, Any]:
+    present = modernise(mapping(overrides, "evaluation_config"))
+    for name in [key for key in ("model", "env") if present.pop(key, None)]:
+        raise InputError(f"evaluation_config cannot change {name}.")
+    apply_options(get_trainable_cls(run).get_default_config(), present)
+    return present
+
+
+def _user_callbacks(name: Any) -> type:
+    try:
+        return resolve_name(str(name))
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"callbacks must be an importable module:Class, but {error}.") from None
+
+
+def _vectorise(agent: Any, run: str) -> None:
+    """RLlib's work on a step outweighs a quick evaluator's, and is shared by a vector of them."""
+    if run == "PPO":
+        fitting = agent.total_train_batch_size // (_LEAST_FRAGMENT * max(agent.num_env_runners, 1))
+        agent.num_envs_per_env_runner = min(max(fitting, 1), _VECTOR_ENVIRONMENTS)
+    elif run == "DQN":  # As many steps between updates as before.
+        agent.num_envs_per_env_runner = agent.rollout_fragment_length
+        agent.rollout_fragment_length = 1
+
+
+def _leave_cpus_to_runners(agent: Any) -> None:
+    """The learner waits while runners sample, so two runners fit two cores."""
+    agent.num_cpus_for_main_process = 0
+    # Tune would drop an empty bundle, which RLlib counts on, so it asks for a little memory.
+    asked = agent.custom_resources_for_main_process or {}
+    agent.custom_resources_for_main_process = {"memory": 1 << 20} | asked
+    if not agent.num_learners and agent.num_cpus_per_learner == "auto":
+        agent.num_cpus_per_learner = 0
+
+
+def _check_fit(agent: Any, settings: Any) -> None:
+    if settings and str(agent.gym_env_vectorize_mode).lower() != "sync":
+        raise InputError(
+            "gym_env_vectorize_mode must be sync. Use num_env_runners for parallelism."
+        )
+    if settings and (agent.evaluation_config or {}).get("env_config"):
+        raise InputError("For another env_config, run `rllib evaluate --env-config` afterwards.")
+    policy = getattr(settings, "reset_state_policy", "")
+    if "value" in policy and agent.model_config["critic"] == "constant":
+        raise InputError(f"reset_state_policy {policy} needs values, so a learned critic.")

@@ -1,0 +1,113 @@
+"""What a run shows while it trains: a row of figures now and then, and the front in TensorBoard."""
+
+import io
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from ray import tune
+from ray.tune.utils import flatten_dict
+
+from rl_hw_opt.learning.training.experiment import RETURN, STEPS
+from rl_hw_opt.learning.training.keeper import Keeper
+
+ROW_SECONDS = 4.0
+PICTURE_SECONDS = 60.0
+_HEADER_EVERY = 40
+_COLUMNS = {
+    "training_iteration": ("iteration", ".0f"),
+    "time_total_s": ("seconds", ".0f"),
+    STEPS: ("steps", ".0f"),
+    RETURN: ("return", ".5g"),
+    f"evaluation/{RETURN}": ("evaluation", ".5g"),
+    "learners/default_policy/policy_loss": ("loss", ".4g"),
+    "best_ppa": ("best cost", ".5g"),
+    "best_area": ("least area", ".5g"),
+    "best_delay": ("least delay", ".4f"),
+    "hypervolume": ("hypervolume", ".4f"),
+    "front_size": ("front", ".0f"),
+    "failures": ("failures", ".0f"),
+}
+
+
+class Progress(tune.Callback):
+    def __init__(self, keeper: Keeper) -> None:
+        self.trials: list[Any] = []
+        self.unfinished = False
+        self._keeper = keeper
+        self._columns: list[str] = []
+        self._rows = 0
+        self._restarts: dict[str, int] = {}
+        self._shown_at: dict[str, float] = {}
+        self._drawn_at = time.monotonic() - 0.75 * PICTURE_SECONDS
+
+    def __reduce__(self) -> Any:
+        """Tune pickles its callbacks. This one belongs to a single run, and is handed in anew."""
+        return tune.Callback, ()
+
+    def on_step_begin(self, iteration: int, trials: list[Any], **info: Any) -> None:
+        self.trials = trials
+        if self._keeper.error:
+            raise self._keeper.error
+        if time.monotonic() - self._drawn_at > PICTURE_SECONDS:
+            draw_fronts(self._keeper)
+            self._drawn_at = time.monotonic()
+
+    def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
+        """After its last step Tune marks every trial as ended, even one that Ctrl-C cut short."""
+        self.unfinished = not all(trial.is_finished() for trial in trials)
+
+    def on_trial_result(
+        self, iteration: int, trials: list[Any], trial: Any, result: dict[str, Any], **info: Any
+    ) -> None:
+        now = time.monotonic()
+        restarts = result.get("fault_tolerance", {}).get("num_remote_worker_restarts", 0)
+        if restarts > self._restarts.get(trial.trial_id, 0):
+            print(f"An env runner of trial {trial.trial_id} died, and was started again.")
+        self._restarts[trial.trial_id] = restarts
+        if result.get("done") or now - self._shown_at.get(trial.trial_id, -np.inf) > ROW_SECONDS:
+            self._shown_at[trial.trial_id] = now
+            self._show(trial.trial_id, flatten_dict(result))
+
+    def on_trial_recover(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        print(f"Trial {trial.trial_id} has failed, and starts again.", flush=True)
+
+    def _show(self, trial: str, result: Mapping[str, Any]) -> None:
+        cloning = "timers/offline_sampling_timer" in result  # It has a loss, but takes no steps.
+        hidden = STEPS if cloning else "learners/"
+        columns = [
+            name
+            for name in _COLUMNS
+            if (name in result or name in self._columns) and not name.startswith(hidden)
+        ]
+        if columns != self._columns or self._rows % _HEADER_EVERY == 0:
+            self._columns = columns
+            print(_row("trial", columns, [_COLUMNS[name][0] for name in columns]))
+        figures = [format(result.get(name, np.nan), _COLUMNS[name][1]) for name in columns]
+        print(_row(trial, columns, [text.replace("nan", "-") for text in figures]), flush=True)
+        self._rows += 1
+
+
+def _row(trial: str, columns: list[str], texts: list[str]) -> str:
+    widths = (max(len(_COLUMNS[name][0]), 7) for name in columns)
+    return "  ".join([trial.ljust(11), *map(str.rjust, texts, widths)])
+
+
+def draw_fronts(keeper: Keeper) -> None:
+    """Add each front's picture to the TensorBoard run `fronts`, beside the trials' runs."""
+    if not (fronts := [kept for kept in keeper.fronts.values() if kept.listed]):
+        return
+    from PIL import Image
+    from tensorboardX import SummaryWriter
+
+    from rl_hw_opt.hardware.results.plot import plot_front
+
+    folder = keeper.storage.folder / "fronts"
+    step = len(list(folder.glob("events.*")))
+    with SummaryWriter(str(folder), filename_suffix=f".{step}") as writer:
+        for kept in fronts:
+            title = f"{kept.problem.function.name} on {kept.problem.library.name}"
+            png, _ = plot_front(title, [entry.measures[:2] for entry in kept.listed])
+            picture = np.asarray(Image.open(io.BytesIO(png)).convert("RGB"))
+            writer.add_image(f"front/{kept.folder.name}", picture, step, dataformats="HWC")

@@ -1,0 +1,263 @@
+"""The real command on real Ray, with faults. Ray starts slowly, so each test covers much."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from ipaddress import ip_address
+from pathlib import Path
+
+import psutil
+import pytest
+import yaml
+from ray import tune
+from ray.cluster_utils import Cluster
+
+from rl_hw_opt.cli.main import COMMANDS, run
+from rl_hw_opt.hardware.results.folder import StoredFront
+from rl_hw_opt.hardware.results.front import covers
+from rl_hw_opt.learning.policies.policy import Policy
+from rl_hw_opt.learning.pool.store import Pool
+
+RLLIB = Path(sys.executable).with_name("rllib")
+PATIENCE = 480  # Seconds that a wait may take on a busy machine, with the kernels to compile.
+TINY = {"train_batch_size": 8, "num_epochs": 1}
+
+
+class Driver:
+    """A running `rllib train`, and every process that it has been seen to start."""
+
+    def __init__(self, process, log):
+        self.process, self._log, self.seen = process, log, set()
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def named(self, text):
+        found = []
+        with suppress(psutil.Error):
+            self.seen.update(psutil.Process(self.process.pid).children(recursive=True))
+        for process in self.seen:
+            with suppress(psutil.Error):
+                found += [process] * (text in " ".join(process.cmdline()))
+        return found
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not (value := condition()):
+            assert self.process.poll() is None and time.monotonic() < deadline, self.output
+            time.sleep(0.05)
+        return value
+
+    def status(self):
+        self.named("")
+        status = self.process.wait(PATIENCE)
+        assert "Traceback" not in self.output, self.output
+        return status
+
+    def assert_nothing_is_left(self):
+        psutil.wait_procs(self.seen, 0)
+        deadline = time.monotonic() + 90
+        while left := [p for p in self.seen if p.is_running() and p.status() != "zombie"]:
+            assert time.monotonic() < deadline, [p.cmdline() for p in left]
+            time.sleep(0.2)
+
+
+@pytest.fixture
+def train(tmp_path):
+    @contextmanager
+    def train(experiments, *flags, storage="runs"):
+        (tmp_path / "run.yaml").write_text(yaml.safe_dump(experiments, sort_keys=False))
+        call = [RLLIB, "train", "file", "run.yaml", "--storage-path", storage, *flags]
+        with (log := tmp_path / "log").open("w") as out:
+            driver = Driver(subprocess.Popen(call, cwd=tmp_path, stdout=out, stderr=out), log)
+        try:
+            yield driver
+        finally:
+            driver.named("")
+            driver.process.kill()
+            driver.process.wait()
+            for process in driver.seen:
+                with suppress(psutil.Error):
+                    process.kill()
+
+    return train
+
+
+def on_disk(folder):
+    fronts = list(folder.glob("*/front.json"))
+    return [design.measures for design in StoredFront(fronts[0]).designs] if fronts else []
+
+
+def assert_none_was_lost(before, folder):
+    assert before and all(any(covers(new, old) for new in on_disk(folder)) for old in before)
+
+
+def rows(driver):
+    """The iteration and the failures of each row of progress."""
+    lines = (line.split() for line in driver.output.splitlines())
+    return [(int(w[1]), int(w[-1])) for w in lines if len(w) > 6 and (w[1] + w[-1]).isdigit()]
+
+
+def after_one_more_row(driver):
+    shown = len(rows(driver))
+    driver.until(lambda: len(rows(driver)) > shown)
+
+
+def assert_it_keeps_to_this_machine(driver):
+    for process in driver.named(""):
+        with suppress(psutil.Error):
+            for socket in process.net_connections("tcp"):
+                address = ip_address(socket.laddr.ip.removeprefix("::ffff:"))
+                assert address.is_loopback, process.cmdline()
+    # The product's own copy of this file keeps Ray from asking which cloud it is on.
+    (server,) = driver.named("dashboard/dashboard.py")
+    home = Path(server.environ()["HOME"])
+    assert home != Path.home() and (home / "ray_bootstrap_config.yaml").exists()
+
+
+@pytest.mark.filterwarnings("ignore:.*needs an agent's scorer")  # `evaluate` has none
+def test_two_runners_share_a_pool_and_survive_every_kill(train, tmp_path, capsys):
+    folder, scratch = tmp_path / "runs" / "faults", tmp_path / "scratch"
+    env_config = {
+        "width": 4,
+        "reward_type": "simulate",
+        "target_delay": [600],
+        "cache_size": 0,
+        "max_episode_steps": 3,
+        "reset_state_policy": "value_driven",
+        "random_reset_steps": 0,
+        "scratch_dir": str(scratch),
+    }
+    config = {"num_workers": 2, "env_config": env_config, **TINY}
+    experiments = {"faults": {"env": "Multiplier-v0", "checkpoint_freq": 1, "config": config}}
+
+    with train(experiments, "--ray-num-cpus", "2") as driver:
+        driver.until(lambda: rows(driver) and on_disk(folder))
+        assert len(list(scratch.iterdir())) == 2
+        assert_it_keeps_to_this_machine(driver)
+
+        def killed_a_synthesis():
+            for process in driver.named("yosys"):
+                with suppress(psutil.Error):
+                    process.kill()
+                    return True
+
+        driver.until(killed_a_synthesis)
+        for name in ("ray::PoolActor", "ray::SingleAgentEnvRunner"):
+            driver.named(name)[0].kill()
+        driver.until(lambda: "was started again" in driver.output)
+        after_one_more_row(driver)
+        driver.named("")
+        driver.process.kill()
+        driver.assert_nothing_is_left()
+        before, reached = on_disk(folder), rows(driver)[0][0]
+
+    with train(experiments, "--ray-num-cpus", "2", "--resume") as driver:
+        driver.until(lambda: rows(driver))
+        assert rows(driver)[0][0] > reached
+        driver.process.send_signal(signal.SIGINT)
+        assert driver.status() == 130
+        driver.assert_nothing_is_left()
+        assert "Wallace start" in driver.output and "designs/0.v" in driver.output
+
+    assert_none_was_lost(before, folder)
+    assert not list(scratch.iterdir())
+    (trial,) = folder.glob("PPO_*")
+    summary = Pool.load(folder / "pool.json").summary()
+    assert len(summary["problems"]) == 1 and len(summary["batches"]) >= 4
+    assert run("rl-hw-opt", COMMANDS, ["verify", str(folder)]) == 0
+    assert run("rllib", COMMANDS, ["evaluate", str(trial), "--steps", "2"]) == 0
+    assert "in 2 steps" in capsys.readouterr().out
+
+
+def test_a_sweep_ranks_its_trials_and_leaves_one_front(train, tmp_path, capsys):
+    env_config = {
+        "width": 4,
+        "max_episode_steps": 4,
+        "weight_area": {"uniform": [0.5, 4]},
+        "target_delay": {"choice": [[300, 900], [500]]},
+    }
+    experiments = {
+        "sweep": {
+            "env": "Multiplier-v0",
+            "stop": {"timesteps_total": 16},
+            "num_samples": 2,
+            "search_alg": "optuna",
+            "scheduler": "ASHA",
+            "polish_seconds": 1,
+            "config": {"env_config": env_config, **TINY},
+        },
+        "stock": {
+            "env": "Pendulum-v1",
+            "run": "SAC",
+            "stop": {"training_iteration": 1},
+            "config": {"observation_filter": "MeanStdFilter", "min_time_s_per_iteration": 0},
+        },
+    }
+    bucket = tmp_path / "bucket"
+    with train(experiments, "--ray-num-cpus", "2", storage=bucket.as_uri()) as driver:
+        assert driver.status() == 0, driver.output
+        assert "Trials, best first" in driver.output
+
+    results = tune.ResultGrid(tune.ExperimentAnalysis(str(bucket / "sweep")))
+    (front,) = (bucket / "sweep").rglob("front.json")
+    finders = {design["trial"] for design in json.loads(front.read_text())["designs"]}
+    assert "polish" in finders and finders <= {"polish", *(r.metrics["trial_id"] for r in results)}
+    assert len(results) == 2
+    for result in results:
+        assert 0 < result.metrics["hypervolume"] < 1 and result.metrics["evaluations"] > 0
+        assert {
+            "best_area",
+            "best_delay",
+            "best_power",
+            "pool_size",
+            "cache_hits",
+            "failures",
+        } <= set(result.metrics)
+        assert list(Path(result.path).glob("events.*"))
+    assert list((bucket / "sweep" / "fronts").glob("events.*"))
+    assert (front.parent / "report.html").exists()
+    assert run("rl-hw-opt", COMMANDS, ["verify", str(front)]) == 0
+    assert Policy.load(bucket / "sweep").blueprint.layout.actions == 32
+    assert run("rllib", COMMANDS, ["evaluate", str(bucket / "stock"), "--episodes", "1"]) == 0
+    assert "in 200 steps" in capsys.readouterr().out
+
+
+def test_runners_on_two_nodes_feed_one_pool_and_outlive_a_node(train, tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_health_check_initial_delay_ms", "0")
+    monkeypatch.setenv("RAY_health_check_period_ms", "1000")
+    folder = tmp_path / "runs" / "nodes"
+    config = {
+        "num_env_runners": 2,
+        "env_config": {"benchmarks": [5], "max_episode_steps": 4},
+        "custom_resources_for_main_process": {"head": 1},
+        **TINY,
+    }
+    experiments = {"nodes": {"env": "Multiplier-v0", "config": config}}
+    head = {"num_cpus": 0, "resources": {"head": 1}, "include_dashboard": False}
+    cluster = Cluster(initialize_head=True, head_node_args=head)
+    try:
+        nodes = [cluster.add_node(num_cpus=1) for _ in range(2)]
+        with train(experiments, "--ray-address", cluster.address) as driver:
+            driver.until(lambda: rows(driver) and on_disk(folder))
+            before = on_disk(folder)
+            cluster.remove_node(nodes[0], allow_graceful=False)
+            cluster.add_node(num_cpus=1)
+            driver.until(lambda: "was started again" in driver.output)
+            after_one_more_row(driver)
+            assert_none_was_lost(before, folder)
+
+            driver.until(lambda: len(Pool.load(folder / "pool.json").summary()["batches"]) >= 2)
+            before = on_disk(folder)
+            (folder / "pool.json").unlink(missing_ok=True)
+            (folder / "pool.json").mkdir()  # Saving the pool now fails, as on a full disk.
+            driver.process.send_signal(signal.SIGTERM)
+            assert driver.status() == 1
+            assert f"Error: Cannot write {folder / 'pool.json'}" in driver.output
+    finally:
+        cluster.shutdown()
+    assert_none_was_lost(before, folder)
