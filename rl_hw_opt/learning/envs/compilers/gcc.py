@@ -1,89 +1,28 @@
 """`GccFunctions-v0`: each step switches one of GCC's passes off or on, in one function."""
 
-import hashlib
-import tempfile
-from itertools import groupby
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from rl_hw_opt.compilers import programs
 from rl_hw_opt.compilers.failures import CompilerFailure
 from rl_hw_opt.compilers.gcc.program import GccProgram, Runnable, Usage
 from rl_hw_opt.compilers.gcc.switches import OPTIONAL_PASSES
 from rl_hw_opt.compilers.toolchain import find_gcc
-from rl_hw_opt.errors import InputError, did_you_mean
 from rl_hw_opt.learning.envs.base import Runner
 from rl_hw_opt.learning.envs.compilers import rewards
 from rl_hw_opt.learning.envs.compilers.base import CompilerEnv, Step
-from rl_hw_opt.learning.envs.compilers.settings import GccFunctionsSettings, on_every_core
+from rl_hw_opt.learning.envs.compilers.gcc_benchmarks import Benchmark
+from rl_hw_opt.learning.envs.compilers.settings import GccFunctionsSettings
 from rl_hw_opt.learning.envs.cycler import Cycler
 from rl_hw_opt.learning.pool.view import Judge
 
 _LARGEST = Usage(size=2**31, runtime_sec=1e6, runtime_percent=100)
 
 
-class Benchmark(NamedTuple):
-    runnable: Runnable
-    function: str
-
-    @property
-    def key(self) -> str:
-        runnable = self.runnable
-        content = repr([runnable.command, *(unit.key for unit in runnable.units)]).encode()
-        return f"{runnable.name}/{self.function}@{hashlib.sha256(content).hexdigest()[:12]}"
-
-
-def prepare(settings: GccFunctionsSettings) -> list[Benchmark]:
-    """One benchmark for each function. The files of a folder or database are one program."""
-    compiler, runnables = find_gcc(settings.compiler).path, []
-    flags = [*settings.flags, *settings.baseline_flags]
-    how = (tuple(settings.link_flags), tuple(settings.run), Path.cwd(), settings.timing == "clock")
-    with settings.sources() as sources:
-        for _, group in groupby(sources, lambda source: source.whole or source.path):
-            files = list(group)
-            units = tuple(programs.preprocess(file, compiler, flags) for file in files)
-            runnables.append(Runnable(files[0].whole or files[0].name, units, *how))
-    found = on_every_core(lambda runnable: _benchmarks(runnable, compiler, settings), runnables)
-    benchmarks = [benchmark for some in found for benchmark in some]
-    if not settings.functions:
-        if not benchmarks:
-            raise InputError("The command in 'run' reaches no function of the program.")
-        return benchmarks
-    known = {benchmark.function for benchmark in benchmarks}
-    if unknown := [name for name in settings.functions if name not in known]:
-        raise InputError(
-            f"functions holds '{unknown[0]}', which the baseline lacks or has inlined. "
-            + did_you_mean(unknown[0], known)
-        )
-    return [benchmark for benchmark in benchmarks if benchmark.function in settings.functions]
-
-
-def _benchmarks(
-    runnable: Runnable, compiler: str, settings: GccFunctionsSettings
-) -> list[Benchmark]:
-    with tempfile.TemporaryDirectory(prefix="rl-hw-opt-") as folder:
-        try:
-            program = GccProgram(runnable, compiler, Path(folder), settings.time_limit)
-            repeatable = program.is_repeatable()
-        except CompilerFailure as failure:
-            raise InputError(f"{runnable.name} does not build and run. {failure}") from None
-        if not repeatable:
-            raise InputError(
-                f"{runnable.name} prints something else on each run, so a miscompile could not be "
-                "told apart. Give a command in 'run' whose output repeats."
-            )
-        return [
-            Benchmark(runnable, function)
-            for function in program.functions
-            if settings.functions or program.measure(function).runtime_sec
-        ]
-
-
 class GccFunctionsEnv(CompilerEnv):
     settings: GccFunctionsSettings
+    prepared: list[Benchmark]
     action_names = OPTIONAL_PASSES
 
     def __init__(self, settings: GccFunctionsSettings, runner: Runner | None = None) -> None:

@@ -2,23 +2,23 @@
 
 import shlex
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from rl_hw_opt.compilers import programs
+from rl_hw_opt.compilers.gcc.program import Runnable
 from rl_hw_opt.compilers.llvm import compiler_gym_files
+from rl_hw_opt.compilers.parallel import on_every_core
 from rl_hw_opt.compilers.programs import Source, Unit
-from rl_hw_opt.compilers.toolchain import find_clang, find_libllvm
-from rl_hw_opt.errors import InputError
+from rl_hw_opt.compilers.toolchain import find_clang, find_gcc, find_libllvm
+from rl_hw_opt.errors import InputError, did_you_mean
+from rl_hw_opt.learning.envs.compilers import gcc_benchmarks, inlining_benchmarks
 from rl_hw_opt.learning.envs.settings import EnvSettings
-from rl_hw_opt.processes import usable_cores
-
-Result = TypeVar("Result")
 
 
 class CompilerSettings(EnvSettings):
@@ -77,11 +77,6 @@ class CompilerSettings(EnvSettings):
             yield chosen
 
 
-def on_every_core(function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
-    with ThreadPoolExecutor(usable_cores()) as threads:
-        return list(threads.map(function, items))
-
-
 class LlvmPassesSettings(CompilerSettings):
     """Order LLVM's passes to make a module smaller."""
 
@@ -117,10 +112,16 @@ class LlvmInliningSettings(CompilerSettings):
     piece_size: int | None = Field(None, ge=2, le=10_000)
     """Cut programs into pieces of up to this many functions, which teach faster than whole ones."""
 
-    def prepare(self) -> Any:
-        from rl_hw_opt.learning.envs.compilers.inlining import prepare
-
-        return prepare(self)
+    def prepare(self) -> list[inlining_benchmarks.Benchmark]:
+        clang = inlining_benchmarks.find_interactive_clang(self.compiler)
+        with self.sources() as sources:
+            units = on_every_core(lambda s: programs.to_bitcode(s, clang.path, self.flags), sources)
+        found = inlining_benchmarks.make(units, clang, self.piece_size, self.time_limit)
+        for name in self.features or ():
+            if name not in (known := found[0].features):
+                hint = did_you_mean(name, known)
+                raise InputError(f"features holds the unknown '{name}'. {hint}")
+        return found
 
 
 class GccFunctionsSettings(CompilerSettings):
@@ -148,7 +149,14 @@ class GccFunctionsSettings(CompilerSettings):
             raise ValueError("the command must contain {program}, which stands for what we build.")
         return words
 
-    def prepare(self) -> Any:
-        from rl_hw_opt.learning.envs.compilers.gcc import prepare
-
-        return prepare(self)
+    def prepare(self) -> list[gcc_benchmarks.Benchmark]:
+        """One benchmark for each function. The files of a folder or database are one program."""
+        compiler, runnables = find_gcc(self.compiler).path, []
+        flags = [*self.flags, *self.baseline_flags]
+        how = (tuple(self.link_flags), tuple(self.run), Path.cwd(), self.timing == "clock")
+        with self.sources() as sources:
+            for _, group in groupby(sources, lambda source: source.whole or source.path):
+                files = list(group)
+                units = tuple(programs.preprocess(file, compiler, flags) for file in files)
+                runnables.append(Runnable(files[0].whole or files[0].name, units, *how))
+        return gcc_benchmarks.make(runnables, compiler, self.functions, self.time_limit)
