@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from rl_hw_opt.errors import InputError, did_you_mean
 from rl_hw_opt.learning.envs.cycler import Cycler
-from rl_hw_opt.learning.envs.scratch import Scratch
 from rl_hw_opt.learning.envs.settings import EnvSettings
 from rl_hw_opt.learning.pool.client import PoolClient
+from rl_hw_opt.scratch import Scratch
 
 # Scores the first observations of the possible start states, all in one call.
 Scorer = Callable[[list[Any]], ArrayLike]

@@ -10,7 +10,6 @@ from ray.tune.experiment import Trial as TuneTrial
 
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.hardware.results.report import write_report
-from rl_hw_opt.learning.envs.scratch import sweep
 from rl_hw_opt.learning.policies.layout import Layout
 from rl_hw_opt.learning.policies.policy import POLICY_FILE, Policy, newest_checkpoint
 from rl_hw_opt.learning.pool.actor import start_pool
@@ -25,6 +24,7 @@ from rl_hw_opt.learning.training.plan import Plan, make_plan
 from rl_hw_opt.learning.training.progress import Progress, draw_fronts
 from rl_hw_opt.learning.training.storage import POOL_FILE, Storage
 from rl_hw_opt.learning.training.trial import Trial
+from rl_hw_opt.scratch import sweep
 
 BASELINE_SECONDS = 10.0
 

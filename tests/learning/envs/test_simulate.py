@@ -8,7 +8,7 @@ import pytest
 from rl_hw_opt.hardware.netlist.simulate import find_mismatch
 from rl_hw_opt.learning.envs.circuits import evaluators
 from rl_hw_opt.learning.envs.registry import make_env
-from rl_hw_opt.learning.envs.scratch import Scratch, sweep
+from rl_hw_opt.scratch import Scratch, sweep
 
 CONFIG = {"width": 3, "reward_type": "simulate", "target_delay": [50]}
 

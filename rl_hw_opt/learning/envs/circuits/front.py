@@ -9,8 +9,8 @@ from rl_hw_opt.hardware.timing.measure import Measures
 from rl_hw_opt.learning.envs.circuits.evaluators import make_evaluator
 from rl_hw_opt.learning.envs.circuits.prepared import Prepared
 from rl_hw_opt.learning.envs.circuits.settings import CircuitSettings
-from rl_hw_opt.learning.envs.scratch import Scratch
 from rl_hw_opt.learning.pool.shelf import FrontItem, Point
+from rl_hw_opt.scratch import Scratch
 
 
 def to_point(measures: Measures) -> Point:

@@ -1,0 +1,89 @@
+"""Our own JSON files: each carries its format's number, and is checked as it is read."""
+
+import json
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.files import write_atomically
+
+
+class Record(BaseModel):
+    """A checked part of a stored file. Keys that it does not declare are passed over."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class StoredFile(Record):
+    """A whole file. Declare its fields but for `format`, which is read and written here."""
+
+    FORMAT: ClassVar[int] = 1
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Whatever is amiss is an `InputError` that names the file and the field."""
+        return cls.check(read_json(path), path)
+
+    @classmethod
+    def check(cls, content: Any, source: Path | str) -> Self:
+        """As `read`, for JSON that has already been parsed."""
+        damaged = f"{source} is damaged, or not written by rl-hw-opt"
+        number = content.get("format") if isinstance(content, dict) else None
+        if type(number) is not int:
+            raise InputError(f"{damaged}: it has no format number.")
+        if not 1 <= number <= cls.FORMAT:
+            raise InputError(
+                f"{source}: Its format is {number}, and this version reads {cls.FORMAT}."
+            )
+        try:
+            for older in range(number, cls.FORMAT):
+                content = cls.migrate(content, older)
+            return cls.model_validate({k: v for k, v in content.items() if k != "format"})
+        except ValidationError as error:
+            raise InputError(f"{damaged}: {_first_fault(error)}.") from None
+        except (LookupError, TypeError, ValueError) as error:
+            raise InputError(f"{damaged} ({error!r}).") from None
+
+    @classmethod
+    def migrate(cls, content: dict[str, Any], number: int) -> dict[str, Any]:
+        """The content of a file of format `number`, as the next format has it."""
+        raise NotImplementedError
+
+    def write(self, path: Path, indent: int | None = 1) -> None:
+        content = {"format": self.FORMAT, **self.model_dump(mode="json")}
+        write_atomically(path, json.dumps(content, indent=indent) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    """A byte-order mark is allowed. A repeated key is not: one of its values would be lost."""
+    try:
+        return json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or not JSON: {error}.") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"the key '{key}' is repeated in one object")
+            seen.add(key)
+    return found
+
+
+def _first_fault(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
+    field = field.lstrip(".") or "it"
+    if fault["type"] == "missing":
+        return f"{field} is missing"
+    if fault["type"] == "value_error":
+        return f"{field}: {str(fault['ctx']['error']).rstrip('.')}"
+    rule = fault["msg"].replace("Input should", "it should")
+    return f"{field} is {repr(fault['input'])[:60]}, but {rule[0].lower()}{rule[1:]}"
