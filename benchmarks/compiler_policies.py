@@ -18,8 +18,8 @@ import numpy as np
 from rl_hw_opt.compilers.llvm.inlining import inlining_last_calls
 from rl_hw_opt.learning.envs.base import Runner
 from rl_hw_opt.learning.envs.registry import make_env, parse_settings
+from rl_hw_opt.learning.playing.episodes import Player, RandomPlayer
 from rl_hw_opt.learning.policies.inlining import SHIPPED_POLICY
-from rl_hw_opt.learning.policies.playing import Player, RandomPlayer
 from rl_hw_opt.learning.policies.policy import Policy
 from rl_hw_opt.learning.training.experiment import read_experiments
 

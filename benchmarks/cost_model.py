@@ -5,8 +5,8 @@ python benchmarks/cost_model.py [--library FILE] [--states N]
 
 import argparse
 
+from rl_hw_opt.learning.cost_model_fitting import fit_cost_model
 from rl_hw_opt.learning.envs.registry import make_env
-from rl_hw_opt.learning.policies.model_fitting import fit_cost_model
 
 CASES = (
     ("VectorAdder-v0", {"num": 17, "width": 8}),

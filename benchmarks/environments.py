@@ -73,7 +73,7 @@ def memory(library: list[str]) -> None:
         for step, _ in enumerate(islice(random_steps(env), 100_000), 1):
             if step == 1 or step % 10_000 == 0:
                 pages = int(Path("/proc/self/statm").read_text().split()[1])
-                front = len(env.unwrapped.task.view.shelf.front)
+                front = len(env.unwrapped.task.view.archive.front)
                 print(
                     f"{step:7}  {pages * resource.getpagesize() / 1e6:11.1f}  {front:5}", flush=True
                 )

@@ -15,7 +15,7 @@ from training_examples import build, policy_of
 
 from rl_hw_opt.hardware.results.front import hypervolume
 from rl_hw_opt.learning.envs.registry import make_env
-from rl_hw_opt.learning.policies.playing import Player, RandomPlayer
+from rl_hw_opt.learning.playing.episodes import Player, RandomPlayer
 from rl_hw_opt.learning.training.experiment import STEPS
 from rl_hw_opt.learning.training.session import connect
 

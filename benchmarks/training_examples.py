@@ -14,7 +14,7 @@ from statistics import fmean, stdev
 from typing import Any
 
 from rl_hw_opt.cli.train import json_option
-from rl_hw_opt.learning.policies.playing import Player, RandomPlayer, play
+from rl_hw_opt.learning.playing.episodes import Player, RandomPlayer, play
 from rl_hw_opt.learning.training import sweeps
 from rl_hw_opt.learning.training.experiment import (
     RETURN,
@@ -69,7 +69,7 @@ def costs(env: Any) -> str:
 
 
 def measure(name: str, experiment: Experiment) -> None:
-    from rl_hw_opt.learning.policies.players import policy_player
+    from rl_hw_opt.learning.playing.players import policy_player
 
     config = next(sweeps.examples(experiment.config))
     algorithm = build(experiment.run, config)

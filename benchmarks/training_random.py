@@ -11,19 +11,19 @@ import time
 
 from rl_hw_opt.cli.train import json_option
 from rl_hw_opt.learning.envs.circuits.front import to_entry
-from rl_hw_opt.learning.policies.playing import RandomPlayer, play
+from rl_hw_opt.learning.playing.episodes import RandomPlayer, play
 from rl_hw_opt.learning.training import closing
 from rl_hw_opt.learning.training.experiment import Experiment, open_env, read_experiments
-from rl_hw_opt.learning.training.keeper import Keeper
+from rl_hw_opt.learning.training.fronts import FrontCollector
 from rl_hw_opt.learning.training.plan import make_plan
 from rl_hw_opt.learning.training.storage import Storage
 
 
 def main(name: str, experiment: Experiment, out: str) -> None:
     config, seconds = experiment.config, experiment.stop["time_total_s"]
-    keeper = Keeper(Storage(out, name))
-    keeper.follow(make_plan(experiment.run, config))
-    (kept,) = keeper.fronts.values()
+    collector = FrontCollector(Storage(out, name))
+    collector.follow(make_plan(experiment.run, config))
+    (kept,) = collector.fronts.values()
     with open_env(config["env"], config["env_config"]) as env:
         steps, began = 0, time.monotonic()
         for episode in play(env, RandomPlayer(int(env.action_space.n))):
@@ -35,7 +35,7 @@ def main(name: str, experiment: Experiment, out: str) -> None:
     for item in found[kept.problem.key]:
         kept.front.add(to_entry(kept.problem, item))
     print(f"hypervolume {kept.front.hypervolume(*kept.reference):.4f}")
-    closing.polish(keeper, experiment.polish_seconds or closing.default_polish_seconds(seconds))
+    closing.polish(collector, experiment.polish_seconds or closing.default_polish_seconds(seconds))
     kept.write(final=True)
     print(f"hypervolume {kept.front.hypervolume(*kept.reference):.4f}, in {kept.folder}")
 

@@ -22,7 +22,7 @@ import psutil
 
 from rl_hw_opt.learning.envs.base import Runner
 from rl_hw_opt.learning.envs.registry import make_env
-from rl_hw_opt.learning.policies.playing import RandomPlayer, play
+from rl_hw_opt.learning.playing.episodes import RandomPlayer, play
 from rl_hw_opt.learning.pool.client import PoolClient
 from rl_hw_opt.learning.pool.view import PoolView
 from rl_hw_opt.learning.training.experiment import STEPS
@@ -124,7 +124,7 @@ def serve_many(link: Any, requests: list[Any]) -> None:
     sent = [[c for batch in each.batches for c in batch.changes] for each in requests]
     sent = [changes for changes in sent if changes]
     for client in clients:
-        client.shelf(sent[0][0][0])
+        client.archive(sent[0][0][0])
     began = sum(actor.cpu_times()[:2])
     for changes in sent:
         for client in clients:

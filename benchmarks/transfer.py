@@ -20,7 +20,7 @@ from statistics import median
 
 from rich.console import Console
 
-from rl_hw_opt.learning.comparison.contest import Budget, Contest
+from rl_hw_opt.learning.comparison.contest import Contest, MethodBudget
 from rl_hw_opt.learning.comparison.standings import Estimate, tables
 
 ENV = "Multiplier-v0"
@@ -70,7 +70,11 @@ def cells(out: Path, library: str, steps: int | None) -> None:
 
 
 def play(
-    library: str, methods: list[str], budget: Budget, more: dict | None = None, polish: float = 0
+    library: str,
+    methods: list[str],
+    budget: MethodBudget,
+    more: dict | None = None,
+    polish: float = 0,
 ) -> dict[str, list]:
     """Only a policy pays for the timer's features."""
     config = EPISODES | {"width": 16, "library": library} | (more or {})
@@ -100,7 +104,7 @@ def print_changes(runs: dict[str, list], rival: str) -> None:
 
 def steps(out: Path, library: str, steps: int | None) -> None:
     methods = ["random", "greedy", "annealing", *tree_policies(out)]
-    runs = play(library, methods, Budget("evaluations", steps or 1000))
+    runs = play(library, methods, MethodBudget("evaluations", steps or 1000))
     print("Evaluations to reach the final cost of random search with the same seed:")
     for method, own in runs.items():
         needed = [run.reached(rival.cost) for run, rival in zip(own, runs["random"], strict=True)]
@@ -109,13 +113,13 @@ def steps(out: Path, library: str, steps: int | None) -> None:
 
 def seconds(out: Path, library: str, steps: int | None) -> None:
     guided = [f"annealing+{policy}" for policy in tree_policies(out)]
-    runs = play(library, ["annealing", *guided, "design"], Budget("seconds", 4))
+    runs = play(library, ["annealing", *guided, "design"], MethodBudget("seconds", 4))
     print_changes(runs, "annealing")
 
 
 def design(out: Path, library: str, steps: int | None) -> None:
     """Would `design` gain by giving a policy a fifth of its time, or all of it?"""
-    budget = Budget("seconds", 8)
+    budget = MethodBudget("seconds", 8)
     print_changes(play(library, ["design", str(out / "ppo.npz")], budget, polish=0.8), "design")
     methods = ["design", "random", str(out / "cells.npz")]
     print_changes(play(library, methods, budget, ON_CELLS), "design")

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from rl_hw_opt.learning.envs.registry import register_with_gymnasium
+from rl_hw_opt.moved import keep_old_paths_importing
 
 _PUBLIC = {
     "hardware.arithmetic.function": (
@@ -50,4 +51,5 @@ def __dir__() -> list[str]:
     return __all__
 
 
+keep_old_paths_importing()
 register_with_gymnasium()

@@ -19,7 +19,7 @@ from rl_hw_opt.hardware.arithmetic.tree_file import write_tree
 from rl_hw_opt.learning.agents.modules import Tower
 from rl_hw_opt.learning.policies.policy import POLICY_FILE
 from rl_hw_opt.learning.training.checkpoint import write_about
-from rl_hw_opt.learning.training.run import Run
+from rl_hw_opt.learning.training.run import TrainingRun
 from tests.hardware.cells.netlists import OSU035
 from tests.manual import PAGES, PROGRAMS, ROOT, calls, code_lines
 
@@ -87,7 +87,7 @@ def without_tune(monkeypatch):
         (folder / "rllib_checkpoint.json").touch()
         write_about(folder, self.experiment.run, self.experiment.config)
 
-    monkeypatch.setattr(Run, "train", leave_checkpoint)
+    monkeypatch.setattr(TrainingRun, "train", leave_checkpoint)
     session = nullcontext(SimpleNamespace(dashboard_url="none"))
     monkeypatch.setattr(train, "connect", lambda *_, **__: session)
 

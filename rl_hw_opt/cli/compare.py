@@ -54,16 +54,16 @@ def compare(
 
     from rl_hw_opt.compiling import announced_compilation
     from rl_hw_opt.learning.comparison import standings
-    from rl_hw_opt.learning.comparison.contest import Budget, Contest, Result
+    from rl_hw_opt.learning.comparison.contest import Contest, MethodBudget, MethodResult
 
     contest, console = Contest(env_id, config, polish), Console(width=200)
     names = list(dict.fromkeys(methods or contest.usual_methods))
     with announced_compilation():
         contest.warm_up(names)
     training = {name: _training_seconds(name) for name in names}
-    results: list[Result] = []
+    results: list[MethodResult] = []
 
-    def run_all(budget: Budget) -> None:
+    def run_all(budget: MethodBudget) -> None:
         runs = list(product(range(seeds), names))
         title, quiet = f"At equal {budget.unit}", not console.is_terminal
         for seed, name in track(runs, title, auto_refresh=False, transient=True, disable=quiet):
@@ -73,12 +73,12 @@ def compare(
         console.print(standings.tables(results, training)[-1], "")
 
     if evaluations or not seconds:
-        run_all(Budget("evaluations", evaluations or EVALUATIONS))
+        run_all(MethodBudget("evaluations", evaluations or EVALUATIONS))
     if not (evaluations or seconds):
         needed = sum(run.seconds for run in results if run.method == names[0]) / seeds
         seconds = float(f"{needed:.2g}")
     if seconds:
-        run_all(Budget("seconds", seconds))
+        run_all(MethodBudget("seconds", seconds))
     benchmarks = ", ".join(dict.fromkeys(run.benchmark for run in results))
     write_atomically(out / "compare.png", standings.plot(results, f"{env_id}: {benchmarks:.60}"))
     print(f"Means over {seeds} seeds, with 95% intervals. Wrote compare.csv and .png in {out}.")
@@ -86,7 +86,7 @@ def compare(
 
 def _training_seconds(method: str) -> float | None:
     """From the record that Tune keeps beside a checkpoint. An exported policy has none."""
-    from rl_hw_opt.learning.policies.players import BUILT_IN, GUIDED
+    from rl_hw_opt.learning.playing.players import BUILT_IN, GUIDED
     from rl_hw_opt.learning.policies.policy import newest_checkpoint
 
     if method in (*BUILT_IN, "design"):

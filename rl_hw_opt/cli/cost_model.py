@@ -38,7 +38,7 @@ def cost_model(
     if out.is_dir():
         raise InputError(f"--out must name a file, such as {out / 'model.json'}.")
 
-    from rl_hw_opt.learning.policies.model_fitting import fit_cost_model
+    from rl_hw_opt.learning.cost_model_fitting import fit_cost_model
 
     with make_env(env_id, config) as game:
         model, trained, scores = fit_cost_model(game, states, seed)

@@ -12,13 +12,13 @@ from rl_hw_opt.errors import InputError
 from rl_hw_opt.learning.training.checkpoint import read_about
 
 if TYPE_CHECKING:
-    from rl_hw_opt.learning.policies.playing import Step
+    from rl_hw_opt.learning.playing.episodes import Transition
 
 Checkpoint = Annotated[
     Path, Argument(help="A checkpoint, or a trial's or experiment's folder for its newest.")
 ]
 Steps = Annotated[int | None, Option(min=1, help="Stop after this many steps.")]
-Greedy = Annotated[
+GreedyFlag = Annotated[
     bool | None, Option("--greedy/--sample", help="Take the best action. [yes, but PPO draws]")
 ]
 EPISODES = 10
@@ -30,7 +30,7 @@ def evaluate(
     steps: Steps = None,
     env: Env = None,
     env_config: EnvConfig = None,
-    greedy: Greedy = None,
+    greedy: GreedyFlag = None,
     seed: Seed = 0,
     algo: Annotated[str | None, Option("--algo", "--run", hidden=True)] = None,
 ) -> None:
@@ -41,8 +41,8 @@ def evaluate(
       rllib evaluate ~/ray_results/multiplier-8-ppo --episodes 5
       rllib evaluate policy.npz --env Multiplier-v0 --env-config '{"width": 12}'
     """
-    from rl_hw_opt.learning.policies.players import policy_player
-    from rl_hw_opt.learning.policies.playing import play
+    from rl_hw_opt.learning.playing.episodes import play
+    from rl_hw_opt.learning.playing.players import policy_player
     from rl_hw_opt.learning.policies.policy import POLICY_FILE, Policy, newest_checkpoint
     from rl_hw_opt.learning.training.experiment import open_env
 
@@ -57,9 +57,9 @@ def evaluate(
         if policy:
             player = policy_player(policy, source, game, greedy, seed)
         else:
-            from rl_hw_opt.learning.training.stock import StockPlayer
+            from rl_hw_opt.learning.training.rllib_player import RllibPlayer
 
-            player = StockPlayer(source, game, greedy, seed)
+            player = RllibPlayer(source, game, greedy, seed)
         returns = []
         for episode in play(game, player, episodes or (None if steps else EPISODES), steps, seed):
             returns.append(_return(episode))
@@ -80,7 +80,7 @@ def record(
     keep_best: Annotated[
         int | None, Option(min=1, help="Keep only this many episodes, those of highest return.")
     ] = None,
-    greedy: Greedy = None,
+    greedy: GreedyFlag = None,
     seed: Seed = 0,
 ) -> None:
     """Record episodes as Parquet, for behavioural cloning and for fitting quantiles.
@@ -96,10 +96,10 @@ def record(
     """
     from rich.progress import track
 
+    from rl_hw_opt.learning.playing.episodes import play
+    from rl_hw_opt.learning.playing.players import named_player
+    from rl_hw_opt.learning.playing.recording import write_recording
     from rl_hw_opt.learning.policies.layout import Layout
-    from rl_hw_opt.learning.policies.players import named_player
-    from rl_hw_opt.learning.policies.playing import play
-    from rl_hw_opt.learning.policies.recording import write_recording
     from rl_hw_opt.learning.training.experiment import open_env
 
     if out.is_dir():
@@ -131,7 +131,7 @@ def export(
     print(f"Wrote {out}: a policy for {policy.blueprint.layout}.")
 
 
-def _return(episode: list["Step"]) -> float:
+def _return(episode: list["Transition"]) -> float:
     return sum(step.reward for step in episode)
 
 

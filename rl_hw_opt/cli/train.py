@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from rl_hw_opt.errors import InputError, RunError
-from rl_hw_opt.learning.training.reading import parse_yaml
 from rl_hw_opt.learning.training.session import connect, import_ray, is_local
+from rl_hw_opt.learning.training.yaml_files import parse_yaml
 
 if TYPE_CHECKING:
     from rl_hw_opt.learning.training.experiment import Experiment
@@ -133,14 +133,14 @@ def _run(
     from rl_hw_opt.compiling import announced_compilation
     from rl_hw_opt.learning.training import tuning
     from rl_hw_opt.learning.training.experiment import blamed_on
-    from rl_hw_opt.learning.training.run import Run, TrialsFailed
+    from rl_hw_opt.learning.training.run import TrainingRun, TrialsFailed
 
     with ExitStack() as stack:
         stack.enter_context(announced_compilation())
         runs = []
         for name, experiment in experiments.items():
             with blamed_on(f"{source or 'The command line'}, experiment '{name}'"):
-                runs.append(run := Run(name, experiment))
+                runs.append(run := TrainingRun(name, experiment))
                 if is_local(address):
                     run.check_resources(tuning.local_nodes(cpus))
         earlier = [stack.enter_context(r.storage.claimed(r.experiment, resume)) for r in runs]

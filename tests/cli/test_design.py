@@ -10,7 +10,7 @@ import pytest
 
 from rl_hw_opt.cli.main import COMMANDS, run
 from rl_hw_opt.hardware.results.folder import StoredFront
-from rl_hw_opt.learning.pool.shelf import FrontItem, Shelf
+from rl_hw_opt.learning.pool.archive import Archive, FrontItem
 from rl_hw_opt.learning.pool.store import Pool
 
 FORMATS = Path(__file__).parent.parent / "formats"
@@ -118,7 +118,7 @@ def test_a_search_continues_from_a_result_or_a_pool(result, tmp_path, capsys):
     stored, pool = StoredFront(result), Pool()
     entries = stored.entries(stored.problem())
     items = tuple(FrontItem(to_point(each.measures), to_text(each), "trial") for each in entries)
-    pool.shelves[stored.key] = Shelf(front=items)
+    pool.archives[stored.key] = Archive(front=items)
     pool.save(tmp_path / "pool.json")
     for start in (result, tmp_path / "pool.json"):
         line = f"{MULTIPLIER} --moves 1 --baseline-seconds 0"

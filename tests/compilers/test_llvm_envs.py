@@ -14,8 +14,8 @@ from rl_hw_opt.compilers.programs import KERNELS
 from rl_hw_opt.compilers.toolchain import find_clang
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.learning.envs.registry import make_env, parse_settings
-from rl_hw_opt.learning.policies import playing
-from rl_hw_opt.learning.policies.players import named_player
+from rl_hw_opt.learning.playing import episodes as playing
+from rl_hw_opt.learning.playing.players import named_player
 
 GZLOG = "/usr/share/doc/zlib1g-dev/examples/gzlog.c"
 

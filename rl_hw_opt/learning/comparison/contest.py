@@ -9,10 +9,10 @@ import gymnasium
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.learning.envs.base import Runner
-from rl_hw_opt.learning.envs.circuits.settings import CircuitSettings
+from rl_hw_opt.learning.envs.circuits.base_settings import CircuitSettings
 from rl_hw_opt.learning.envs.registry import make_env, parse_settings
-from rl_hw_opt.learning.policies.players import BUILT_IN, is_search, named_player
-from rl_hw_opt.learning.policies.playing import Player
+from rl_hw_opt.learning.playing.episodes import Player
+from rl_hw_opt.learning.playing.players import BUILT_IN, is_search, named_player
 from rl_hw_opt.learning.pool.client import LocalLink, PoolClient
 from rl_hw_opt.learning.pool.store import Pool
 
@@ -22,16 +22,16 @@ _ONE_EPISODE = {"max_episode_steps": None, "patience": None}
 Point = tuple[float, float]  # area, delay
 
 
-class Budget(NamedTuple):
+class MethodBudget(NamedTuple):
     unit: Literal["evaluations", "seconds"]
     amount: float
 
 
 @dataclass
-class Result:
+class MethodResult:
     method: str
     seed: int
-    budget: Budget
+    budget: MethodBudget
     benchmark: str = ""
     library_hash: str = ""
     evaluations: float = 0.0
@@ -81,16 +81,18 @@ class Contest:
             for method in methods:
                 if method != DESIGN:
                     named_player(method, env, 0)
-        self.run("random", 0, Budget("evaluations", 1), polish=0.5 if polished else 0.0)
+        self.run("random", 0, MethodBudget("evaluations", 1), polish=0.5 if polished else 0.0)
 
-    def run(self, method: str, seed: int, budget: Budget, polish: float | None = None) -> Result:
+    def run(
+        self, method: str, seed: int, budget: MethodBudget, polish: float | None = None
+    ) -> MethodResult:
         share = 1.0 if method == DESIGN else self._polish if polish is None else polish
         config, pool = self._config, Pool()
         if is_search(method):  # A reset would only interrupt it.
             config = config | _ONE_EPISODE | {"steps_in_observation": False}
         with self._open(config, seed, pool) as env:
             observation, info = env.reset(seed=seed)
-            result = Result(method, seed, budget, str(info.get("benchmark", "")))
+            result = MethodResult(method, seed, budget, str(info.get("benchmark", "")))
             meter = _Meter(env, result, (1 - share) * budget.amount)
             if share < 1:
                 player = named_player(method, env, seed, progress=meter.progress)
@@ -107,7 +109,7 @@ class Contest:
 class _Meter:
     """Keeps a result up to date. A repeated state counts, so that no method gains by the cache."""
 
-    def __init__(self, env: gymnasium.Env, result: Result, allowance: float) -> None:
+    def __init__(self, env: gymnasium.Env, result: MethodResult, allowance: float) -> None:
         self.result, self._allowance = result, allowance
         self._env = cast(Any, env.unwrapped)
         self._task = getattr(self._env, "task", None)
@@ -159,8 +161,8 @@ def _close_front(env: Any, pool: Pool, meter: _Meter, allowance: float) -> None:
     from rl_hw_opt.learning.envs.circuits.front import to_entry
 
     task, result = env.unwrapped.task, meter.result
-    problem = task.bench.benchmark.problem
-    items = pool.shelves[problem.key].front
+    problem = task.benchmark.problem
+    items = pool.archives[problem.key].front
     measures = [item.point[:3] for item in items]
     if allowance:
         starts = [design for item in items if (design := to_entry(problem, item).design)]

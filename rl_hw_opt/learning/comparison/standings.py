@@ -17,7 +17,7 @@ from rich.text import Text
 from scipy import stats
 
 from rl_hw_opt.hardware.results.front import hypervolume
-from rl_hw_opt.learning.comparison.contest import Budget, Result
+from rl_hw_opt.learning.comparison.contest import MethodBudget, MethodResult
 
 FORMAT = 1
 _PACKAGES = ("rl-hw-opt", "numpy", "numba", "gymnasium", "pyosys", "ray", "torch")
@@ -44,18 +44,18 @@ class Estimate(NamedTuple):
         )
 
 
-def volume(result: Result) -> float | None:
+def volume(result: MethodResult) -> float | None:
     return hypervolume(result.front, *result.reference) if result.reference else None
 
 
-def _grouped(results: Sequence[Result]) -> dict[Budget, dict[str, list[Result]]]:
-    groups: dict[Budget, dict[str, list[Result]]] = {}
+def _grouped(results: Sequence[MethodResult]) -> dict[MethodBudget, dict[str, list[MethodResult]]]:
+    groups: dict[MethodBudget, dict[str, list[MethodResult]]] = {}
     for result in results:
         groups.setdefault(result.budget, {}).setdefault(result.method, []).append(result)
     return groups
 
 
-def tables(results: Sequence[Result], training: Training) -> list[Table]:
+def tables(results: Sequence[MethodResult], training: Training) -> list[Table]:
     """One for each budget, best method first."""
     made = []
     for budget, by_method in _grouped(results).items():
@@ -80,7 +80,7 @@ def tables(results: Sequence[Result], training: Training) -> list[Table]:
     return made
 
 
-def to_csv(results: Sequence[Result], training: Training, env_id: str, config: str) -> str:
+def to_csv(results: Sequence[MethodResult], training: Training, env_id: str, config: str) -> str:
     """A row for each run, with all that is needed to repeat it."""
     versions = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
     rows = [
@@ -117,7 +117,7 @@ def _as_text(name: str) -> str:
     return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
 
 
-def plot(results: Sequence[Result], title: str) -> bytes:
+def plot(results: Sequence[MethodResult], title: str) -> bytes:
     """A PNG of the lowest cost so far: the mean over the seeds, inside their range."""
     groups = _grouped(results)
     with rc_context(
@@ -142,6 +142,6 @@ def plot(results: Sequence[Result], title: str) -> bytes:
     return png.getvalue()
 
 
-def _costs_at(run: Result, grid: np.ndarray) -> np.ndarray:
+def _costs_at(run: MethodResult, grid: np.ndarray) -> np.ndarray:
     used, costs = np.array(run.curve).T
     return costs[np.searchsorted(used, grid, side="right") - 1]

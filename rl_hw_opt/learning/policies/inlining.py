@@ -1,10 +1,7 @@
-"""Deciding what clang inlines: by a trained policy, or by trying both answers."""
+"""The shipped inlining policy, and any such policy as an advisor to clang."""
 
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from rl_hw_opt.compilers.failures import CompilerFailure
 from rl_hw_opt.compilers.llvm.inlining import Advisor, CallSite
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.learning.policies.policy import Policy
@@ -28,21 +25,3 @@ def load_advisor(path: Path) -> Advisor:
         return bool(policy.act({name: [site[name]] for name in layout.shapes}))
 
     return advise
-
-
-class GreedyInliner:
-    """Overrules clang wherever that gives less code, with clang deciding the later calls."""
-
-    def __init__(self, env: Any) -> None:
-        self._env = env.unwrapped
-
-    def begin(self) -> None:
-        self._size = self._env.oz_size
-
-    def __call__(self, observation: Any) -> int:
-        usual: int = self._env.heuristic_action()
-        with suppress(CompilerFailure):
-            if (size := self._env.preview_size(1 - usual)) < self._size:
-                self._size = size
-                return 1 - usual
-        return usual

@@ -11,7 +11,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from rl_hw_opt.errors import RunError
-from rl_hw_opt.learning.pool.shelf import FrontItem
+from rl_hw_opt.learning.pool.archive import FrontItem
 from rl_hw_opt.learning.pool.store import Cursor, Pool, Reply, Request
 
 SNAPSHOT_SECONDS = 10.0

@@ -5,8 +5,8 @@ import uuid
 from concurrent.futures import Future, wait
 from typing import Protocol
 
-from rl_hw_opt.learning.pool.shelf import Change, Shelf
-from rl_hw_opt.learning.pool.store import Batch, Cursor, Pool, Reply, Request
+from rl_hw_opt.learning.pool.archive import Archive, Change
+from rl_hw_opt.learning.pool.store import ChangeBatch, Cursor, Pool, Reply, Request
 
 
 class Link(Protocol):
@@ -32,31 +32,31 @@ class LocalLink:
 
 
 class PoolClient:
-    """The local copy of a shelf is the pool's last word on it, plus our changes since."""
+    """The local copy of an archive is the pool's last word on it, plus our changes since."""
 
     def __init__(self, link: Link | None = None, trial: str = "") -> None:
         self.link = link or LocalLink()
         self.trial = trial
         self._sender = f"{trial}/{uuid.uuid4().hex[:12]}"
-        self._confirmed: dict[str, Shelf] = {}
-        self._local: dict[str, Shelf] = {}
+        self._confirmed: dict[str, Archive] = {}
+        self._local: dict[str, Archive] = {}
         self._cursors: dict[str, Cursor] = {}
         self._pending: list[tuple[str, Change]] = []
-        self._unsaved: list[Batch] = []  # Kept to be sent again, should the pool restart.
+        self._unsaved: list[ChangeBatch] = []  # Kept to be sent again, should the pool restart.
         self._numbered = self._applied = 0
         self._answer: Future[Reply] | None = None
         self._sent_at = -float("inf")
 
-    def shelf(self, problem: str) -> Shelf:
+    def archive(self, problem: str) -> Archive:
         """The local copy, to be read only. The first call for a problem waits to fetch it."""
         if problem not in self._local:
-            self._confirmed[problem], self._local[problem] = Shelf(), Shelf()
+            self._confirmed[problem], self._local[problem] = Archive(), Archive()
             self._cursors[problem] = Cursor()
             self.flush()
         return self._local[problem]
 
     def change(self, problem: str, change: Change) -> None:
-        self.shelf(problem).apply(change)
+        self.archive(problem).apply(change)
         self._pending.append((problem, change))
         self.poll()
 
@@ -85,7 +85,7 @@ class PoolClient:
     def _send(self) -> None:
         if self._pending:
             self._numbered += 1
-            self._unsaved.append(Batch(self._numbered, self._pending))
+            self._unsaved.append(ChangeBatch(self._numbered, self._pending))
             self._pending = []
         forgotten = self._numbered - len(self._unsaved)
         batches = [batch for batch in self._unsaved if batch.number > self._applied]

@@ -1,4 +1,4 @@
-"""The pool itself: a shelf for each problem, changed by numbered batches."""
+"""The pool itself: an archive for each problem, changed by numbered batches."""
 
 import json
 import uuid
@@ -10,12 +10,20 @@ from pydantic import TypeAdapter, ValidationError
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.files import write_atomically
-from rl_hw_opt.learning.pool.shelf import Best, Change, Entry, FrontItem, Point, Shelf, point_of
+from rl_hw_opt.learning.pool.archive import (
+    Archive,
+    Best,
+    Change,
+    FrontItem,
+    Point,
+    StartState,
+    point_of,
+)
 
 FORMAT: Literal[1] = 1
 
 
-class Batch(NamedTuple):
+class ChangeBatch(NamedTuple):
     """Changes by problem. A sender numbers its batches from 1, and each counts exactly once."""
 
     number: int
@@ -31,7 +39,7 @@ class Cursor(NamedTuple):
 
 class Request(NamedTuple):
     sender: str
-    batches: list[Batch]
+    batches: list[ChangeBatch]
     forgotten: int
     """The sender can no longer resend this batch or earlier ones."""
     cursors: dict[str, Cursor]
@@ -39,25 +47,25 @@ class Request(NamedTuple):
 
 
 class Difference(NamedTuple):
-    """A shelf, less what the reader has already and what no runner needs: the front's details."""
+    """An archive, less what the reader has already, and less the details of its front."""
 
     capacity: int
     visits: dict[str, int]
-    entries: dict[str, Entry]
+    entries: dict[str, StartState]
     best: dict[str, Best]
     new_points: list[Point]
     """Those that joined the front. Whatever left it is covered by one of them."""
     afresh: bool
     """The pool has restarted, and may have lost some of the points that the reader knows."""
 
-    def applied_to(self, old: Shelf) -> Shelf:
+    def applied_to(self, old: Archive) -> Archive:
         entries = {key: self.entries.get(key) or old.entries[key] for key in self.visits}
-        shelf = Shelf(
+        archive = Archive(
             self.capacity, entries, self.visits, self.best, () if self.afresh else old.front
         )
         for point in self.new_points:
-            shelf.apply(FrontItem(point, "", ""))
-        return shelf
+            archive.apply(FrontItem(point, "", ""))
+        return archive
 
 
 class Reply(NamedTuple):
@@ -70,9 +78,9 @@ class Reply(NamedTuple):
 
 @dataclass
 class _Stamps:
-    """When each part of a shelf last changed, on the pool's clock."""
+    """When each part of an archive last changed, on the pool's clock."""
 
-    shelf: int = 0
+    archive: int = 0
     entries: dict[str, int] = field(default_factory=dict)
     front: dict[Point, int] = field(default_factory=dict)
 
@@ -80,20 +88,20 @@ class _Stamps:
 @dataclass
 class _File:
     format: Literal[1]
-    shelves: dict[str, Shelf]
+    shelves: dict[str, Archive]
     applied: dict[str, int]
 
 
 class Pool:
     def __init__(self) -> None:
-        self.shelves: dict[str, Shelf] = {}
+        self.archives: dict[str, Archive] = {}
         self._stamps: dict[str, _Stamps] = {}
         self._now = Cursor(uuid.uuid4().hex)
         self._applied: dict[str, int] = {}
         self._saved: dict[str, int] = {}
 
     def exchange(self, request: Request) -> Reply:
-        """Take a runner's batches, and tell it what has changed on the shelves that it follows."""
+        """Take a runner's batches, and tell it what has changed on the archives that it follows."""
         applied = max(self._applied.get(request.sender, 0), request.forgotten)
         for batch in request.batches:
             if batch.number == applied + 1:  # Else a repeat, or past a gap that a restart left.
@@ -104,7 +112,7 @@ class Pool:
         differences = {
             problem: self._difference(problem, self._since(cursor))
             for problem, cursor in request.cursors.items()
-            if problem in self.shelves and self._stamps[problem].shelf > self._since(cursor)
+            if problem in self.archives and self._stamps[problem].archive > self._since(cursor)
         }
         cursors = dict.fromkeys(request.cursors, self._now)
         return Reply(applied, self._saved.get(request.sender, 0), cursors, differences)
@@ -113,8 +121,8 @@ class Pool:
         """The items that joined each problem's front after `cursor`, and the next cursor."""
         since = self._since(cursor or Cursor())
         fresh = {
-            problem: [i for i in shelf.front if self._stamps[problem].front[i.point] > since]
-            for problem, shelf in self.shelves.items()
+            problem: [i for i in archive.front if self._stamps[problem].front[i.point] > since]
+            for problem, archive in self.archives.items()
         }
         return self._now, {problem: items for problem, items in fresh.items() if items}
 
@@ -122,16 +130,16 @@ class Pool:
         """The runners heard from, and each problem's sizes and best states."""
         problems = {
             problem: {
-                "pool_size": len(shelf.entries),
-                "front_size": len(shelf.front),
-                "best": {ranking: asdict(best) for ranking, best in shelf.best.items()},
+                "pool_size": len(archive.entries),
+                "front_size": len(archive.front),
+                "best": {ranking: asdict(best) for ranking, best in archive.best.items()},
             }
-            for problem, shelf in self.shelves.items()
+            for problem, archive in self.archives.items()
         }
         return {"batches": dict(self._applied), "problems": problems}
 
     def save(self, path: Path) -> None:
-        content = _File(FORMAT, self.shelves, self._applied)
+        content = _File(FORMAT, self.archives, self._applied)
         write_atomically(Path(path), json.dumps(content, default=vars))
         self._saved = dict(self._applied)
 
@@ -149,14 +157,14 @@ class Pool:
                 f"{path} is not a saved pool of format {FORMAT}. At {place}: {fault['msg']}."
             ) from None
         pool = cls()
-        pool.shelves = content.shelves
+        pool.archives = content.shelves
         pool._applied, pool._saved = content.applied, dict(content.applied)
-        for problem, shelf in pool.shelves.items():
-            shelf.visits = {key: max(shelf.visits.get(key, 1), 1) for key in shelf.entries}
-            shelf.front = tuple(sorted(shelf.front, key=point_of))
-            points = map(point_of, shelf.front)
+        for problem, archive in pool.archives.items():
+            archive.visits = {key: max(archive.visits.get(key, 1), 1) for key in archive.entries}
+            archive.front = tuple(sorted(archive.front, key=point_of))
+            points = map(point_of, archive.front)
             pool._stamps[problem] = _Stamps(
-                0, dict.fromkeys(shelf.entries, 0), dict.fromkeys(points, 0)
+                0, dict.fromkeys(archive.entries, 0), dict.fromkeys(points, 0)
             )
         return pool
 
@@ -164,26 +172,26 @@ class Pool:
         return cursor.clock if cursor.epoch == self._now.epoch else -1
 
     def _apply(self, problem: str, change: Change) -> None:
-        shelf = self.shelves.setdefault(problem, Shelf())
+        archive = self.archives.setdefault(problem, Archive())
         stamps = self._stamps.setdefault(problem, _Stamps())
         now = self._now.clock + 1
         self._now = Cursor(self._now.epoch, now)
         if not isinstance(change, FrontItem):
-            before = dict(shelf.entries)
-            shelf.apply(change)
-            stamps.shelf = now
+            before = dict(archive.entries)
+            archive.apply(change)
+            stamps.archive = now
             stamps.entries = {
                 key: stamps.entries[key] if before.get(key) is entry else now
-                for key, entry in shelf.entries.items()
+                for key, entry in archive.entries.items()
             }
-        elif shelf.improves_front(change.point):
-            shelf.apply(change)
-            stamps.shelf = now
-            stamps.front = {item.point: stamps.front.get(item.point, now) for item in shelf.front}
+        elif archive.improves_front(change.point):
+            archive.apply(change)
+            stamps.archive = now
+            stamps.front = {item.point: stamps.front.get(item.point, now) for item in archive.front}
 
     def _difference(self, problem: str, since: int) -> Difference:
-        shelf, stamps = self.shelves[problem], self._stamps[problem]
-        entries = {k: entry for k, entry in shelf.entries.items() if stamps.entries[k] > since}
+        archive, stamps = self.archives[problem], self._stamps[problem]
+        entries = {k: entry for k, entry in archive.entries.items() if stamps.entries[k] > since}
         points = [point for point, joined in stamps.front.items() if joined > since]
-        visits, best = {**shelf.visits}, {**shelf.best}
-        return Difference(shelf.capacity, visits, entries, best, points, afresh=since < 0)
+        visits, best = {**archive.visits}, {**archive.best}
+        return Difference(archive.capacity, visits, entries, best, points, afresh=since < 0)

@@ -1,4 +1,4 @@
-"""One problem's shelf as one trial sees it: ranked, admitted and picked by that trial's rules."""
+"""One problem's archive as one trial sees it: ranked, admitted and picked by that trial's rules."""
 
 import warnings
 from collections.abc import Callable
@@ -8,21 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rl_hw_opt.learning.pool.client import PoolClient
-from rl_hw_opt.learning.pool.policies import ppa_chances, scored_chances
-from rl_hw_opt.learning.pool.settings import PoolSettings
-from rl_hw_opt.learning.pool.shelf import (
+from rl_hw_opt.learning.pool.archive import (
+    Archive,
     Begin,
     Best,
-    Entry,
     FrontItem,
     Measurement,
     Offer,
     Point,
-    Shelf,
+    StartState,
     Visit,
     state_key,
 )
+from rl_hw_opt.learning.pool.client import PoolClient
+from rl_hw_opt.learning.pool.reset_policies import ppa_chances, scored_chances
+from rl_hw_opt.learning.pool.settings import PoolSettings
 
 
 def spectral_distance(first: ArrayLike, second: ArrayLike) -> float:
@@ -63,16 +63,16 @@ class PoolView:
         judge: Judge,
         start: Any,
         measurement: Measurement,
-        saved: Shelf | None = None,
+        saved: Archive | None = None,
     ) -> None:
-        """Begin with the state `start`, and then with what a `saved` shelf holds."""
+        """Begin with the state `start`, and then with what a `saved` archive holds."""
         self._client, self._problem, self._settings, self._judge = client, problem, settings, judge
         self._ranking = f"{judge.evaluator} {judge.weights}".strip()
         self._capacity = settings.initial_state_pool_max_len
         self._start_cost = judge.cost(measurement.values)
         self._fallback = Pick(-1 if self._capacity else 0, start, measurement)
         self._fitting: dict[str, bool] = {}
-        entries = [(Entry(start, {judge.evaluator: measurement}), 1)]
+        entries = [(StartState(start, {judge.evaluator: measurement}), 1)]
         if saved:
             entries = [
                 (entry, saved.visits[key]) for key, entry in saved.entries.items()
@@ -80,22 +80,22 @@ class PoolView:
             if not self._capacity and (usable := self._usable(saved)):
                 self._fallback = self._pick(*usable[min(settings.load_pool_index, len(usable) - 1)])
             for item in saved.front:
-                if self.shelf.improves_front(item.point):
+                if self.archive.improves_front(item.point):
                     client.change(problem, item)
         best = Best(self._start_cost, start, measurement.values, client.trial)
         first = tuple(entries) if self._capacity else ()
         client.change(problem, Begin(self._ranking, best, first, self._capacity))
 
     @property
-    def shelf(self) -> Shelf:
-        return self._client.shelf(self._problem)
+    def archive(self) -> Archive:
+        return self._client.archive(self._problem)
 
     @property
     def best(self) -> Best:
-        return self.shelf.best[self._ranking]
+        return self.archive.best[self._ranking]
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[StartState]:
         """The states that this trial can start from, oldest first."""
         return [entry for _, entry in self._candidates()]
 
@@ -113,10 +113,10 @@ class PoolView:
         )
         ties, diverse = rule != "less", rule == "ppa_with_diversity" and self._diverse(state, cost)
         also = self._capacity and (diverse or (ties and cost == least))
-        if cost < least or (also and state_key(state) not in self.shelf.entries):
+        if cost < least or (also and state_key(state) not in self.archive.entries):
             entry = None
             if self._capacity:
-                entry = Entry(state, {self._judge.evaluator: Measurement(values, detail())})
+                entry = StartState(state, {self._judge.evaluator: Measurement(values, detail())})
             best = Best(cost, state, values, self._client.trial)
             self._client.change(self._problem, Offer(self._ranking, best, entry, ties, diverse))
         else:
@@ -124,7 +124,7 @@ class PoolView:
 
     def offer_to_front(self, point: Point, detail: Callable[[], str]) -> None:
         """`detail` is called only if nothing known is as good in every measure."""
-        if self.shelf.improves_front(point):
+        if self.archive.improves_front(point):
             self._client.change(self._problem, FrontItem(point, detail(), self._client.trial))
 
     def pick(
@@ -144,7 +144,7 @@ class PoolView:
         if policy == "random" or steps_taken < self._settings.random_reset_steps:
             pass
         elif policy == "ppa_driven":
-            visits = list(self.shelf.visits.values())
+            visits = list(self.archive.visits.values())
             gains = [self._gain(pick.measurement) for pick in picks]
             chances = ppa_chances(gains, [visits[p.position] for p in picks], self._settings.alpha)
         elif scorer:
@@ -162,19 +162,19 @@ class PoolView:
             best = Best(cost, pick.state, measurement.values, self._client.trial)
             self._client.change(self._problem, Offer(self._ranking, best, None))
 
-    def _usable(self, shelf: Shelf) -> list[tuple[int, Entry]]:
+    def _usable(self, archive: Archive) -> list[tuple[int, StartState]]:
         self._fitting = {
             key: self._fitting[key] if key in self._fitting else self._judge.fits(entry.state)
-            for key, entry in shelf.entries.items()
+            for key, entry in archive.entries.items()
         }
-        entries = enumerate(shelf.entries.items())
+        entries = enumerate(archive.entries.items())
         return [(position, entry) for position, (key, entry) in entries if self._fitting[key]]
 
-    def _candidates(self) -> list[tuple[int, Entry]]:
-        """The shelf is as long as its longest trial wants. This one sees the newest entries."""
-        return self._usable(self.shelf)[-self._capacity :] if self._capacity else []
+    def _candidates(self) -> list[tuple[int, StartState]]:
+        """The archive is as long as its longest trial wants. This one sees the newest entries."""
+        return self._usable(self.archive)[-self._capacity :] if self._capacity else []
 
-    def _pick(self, position: int, entry: Entry) -> Pick:
+    def _pick(self, position: int, entry: StartState) -> Pick:
         return Pick(position, entry.state, entry.measurements.get(self._judge.evaluator))
 
     def _gain(self, measurement: Measurement | None) -> float:

@@ -10,7 +10,7 @@ from rich.table import Table
 from rl_hw_opt.hardware.arithmetic.function import multiplier
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.results.front import Entry, staircase
-from rl_hw_opt.learning.training.keeper import Keeper, KeptFront
+from rl_hw_opt.learning.training.fronts import FrontCollector, ProblemFront
 from rl_hw_opt.learning.training.storage import POOL_FILE
 
 POLISH_SHARE, MOST_POLISH_SECONDS = 0.25, 60.0
@@ -21,11 +21,11 @@ def default_polish_seconds(training_seconds: float) -> float:
     return min(POLISH_SHARE * training_seconds, MOST_POLISH_SECONDS)
 
 
-def polish(keeper: Keeper, seconds: float) -> None:
+def polish(collector: FrontCollector, seconds: float) -> None:
     """Search on from each front's designs. Netlists from Yosys hold nothing to search on."""
     from rl_hw_opt.hardware.search.campaign.explore import Goal, explore
 
-    fronts = [kept for kept in keeper.fronts.values() if any(e.design for e in kept.front)]
+    fronts = [kept for kept in collector.fronts.values() if any(e.design for e in kept.front)]
     if not fronts or not seconds:
         return
     print(f"Polishing for {seconds:.0f} s.", flush=True)
@@ -53,7 +53,7 @@ def _print(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -
     Console(markup=False, highlight=False, emoji=False, width=200).print(table)
 
 
-def show_front(kept: KeptFront) -> None:
+def show_front(kept: ProblemFront) -> None:
     """The designs that none beats in both area and delay, beside the start's."""
     steps = set(staircase(entry.measures[:2] for entry in kept.listed))
     best = [(i, entry) for i, entry in enumerate(kept.listed) if entry.measures[:2] in steps]
@@ -93,8 +93,8 @@ def show_best_costs(summary: dict[str, Any]) -> None:
     """For problems that have no front, such as programs."""
     rows = [
         [problem[:60], f"{best['cost']:.6g}", best["trial"]]
-        for problem, shelf in summary["problems"].items()
-        for best in shelf["best"].values()
+        for problem, archive in summary["problems"].items()
+        for best in archive["best"].values()
     ]
     if rows:
         title = f"The least costs. All {len(rows)}, with their states, are in {POOL_FILE}."

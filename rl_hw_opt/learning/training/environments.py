@@ -14,11 +14,27 @@ from rl_hw_opt.learning.agents.scorers import Novelty, state_values
 from rl_hw_opt.learning.envs.base import BaseEnv, Runner
 from rl_hw_opt.learning.envs.registry import ENVIRONMENTS, make_env
 from rl_hw_opt.learning.envs.wrappers import hand_scorer
-from rl_hw_opt.learning.pool.client import PoolClient
-from rl_hw_opt.learning.training.handout import fetch
-from rl_hw_opt.learning.training.tally import Tally
+from rl_hw_opt.learning.pool.client import Link, PoolClient
+from rl_hw_opt.learning.training.bests import Bests
+from rl_hw_opt.learning.training.broadcast import fetch
 
-TICKET = "_ticket"  # In a trial's `env_config`: its name, and the key of its handout.
+_TICKET = "_ticket"
+
+
+@dataclass(frozen=True)
+class RunnerSetup:
+    """What the driver sends to the env runners of a trial."""
+
+    link: Link | None
+    prepared: Any
+    envs_per_runner: int
+    runner_cpus: float
+    main_process_cpus: float
+
+
+def trial_env_config(setup_key: str, trial: str) -> dict[str, Any]:
+    """What a trial adds to `env_config`, so that its runners find their `RunnerSetup`."""
+    return {_TICKET: {"handout": setup_key, "trial": trial}}  # Checkpoints store these keys.
 
 
 def register_environments() -> None:
@@ -34,23 +50,21 @@ class _Maker:
         self._env_id = env_id
         self._numbers = count()
         self._pool: PoolClient | None = None
-        self._handout: Any = None
+        self._setup: RunnerSetup | None = None
 
     def __call__(self, context: Any) -> gymnasium.Env:
         config = dict(context)
-        ticket = config.pop(TICKET, None)
+        ticket = config.pop(_TICKET, None)
         if not self._pool:
-            self._handout = ticket and fetch(ticket["handout"])
-            link = self._handout.link if self._handout else None
-            self._pool = PoolClient(link, ticket["trial"] if ticket else "")
+            self._setup = setup = fetch(ticket["handout"]) if ticket else None
+            self._pool = PoolClient(setup.link, ticket["trial"]) if setup else PoolClient()
         worker, number = getattr(context, "worker_index", 0), next(self._numbers)
-        if not self._handout:
+        if not (setup := self._setup):
             return _SeededOnce(make_env(self._env_id, config, Runner(worker + number, self._pool)))
-        agent = self._handout.plan.agent
-        index = max(worker - 1, 0) * agent.num_envs_per_env_runner + number
-        cpus = agent.num_cpus_per_env_runner if worker else agent.num_cpus_for_main_process
-        runner = Runner(index, self._pool, self._handout.plan.prepared, max(int(cpus), 1))
-        return _Tallied(_SeededOnce(make_env(self._env_id, config, runner)))
+        index = max(worker - 1, 0) * setup.envs_per_runner + number
+        cpus = setup.runner_cpus if worker else setup.main_process_cpus
+        runner = Runner(index, self._pool, setup.prepared, max(int(cpus), 1))
+        return _NotingBests(_SeededOnce(make_env(self._env_id, config, runner)))
 
 
 class _SeededOnce(gymnasium.Wrapper):
@@ -63,17 +77,17 @@ class _SeededOnce(gymnasium.Wrapper):
         return self.env.reset(seed=seed, options=options)
 
 
-class _Tallied(gymnasium.Wrapper):
+class _NotingBests(gymnasium.Wrapper):
     """The pool's front belongs to all trials. This notes what one trial has measured itself."""
 
     def __init__(self, env: gymnasium.Env) -> None:
         super().__init__(env)
-        self.tally = Tally()
+        self.bests = Bests()
 
     def step(self, action: Any) -> Any:
         *outcome, info = self.env.step(action)
         if "avg_ppa" in info and not info["imagined"]:
-            self.tally.note(cast(Any, self.unwrapped).task.bench.benchmark.problem.key, info)
+            self.bests.note(cast(Any, self.unwrapped).task.benchmark.problem.key, info)
         return *outcome, info
 
 
@@ -112,7 +126,7 @@ class RunnerNews:
     """What one runner has done since it was last asked."""
 
     counters: Counter[str] = field(default_factory=Counter)
-    tally: Tally = field(default_factory=Tally)
+    bests: Bests = field(default_factory=Bests)
     cyclers: dict[str, tuple[int, int]] = field(default_factory=dict)
 
 
@@ -121,7 +135,7 @@ def take_news(env_runner: Any) -> RunnerNews:
     for env in _environments(env_runner):
         base = env.unwrapped
         news.counters.update(base.take_counters())
-        news.tally.absorb(env.get_wrapper_attr("tally"))
+        news.bests.absorb(env.get_wrapper_attr("bests"))
         news.cyclers[str(base.runner.index)] = base.cycler.position
         base.pool.poll()
     return news

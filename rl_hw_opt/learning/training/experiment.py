@@ -21,7 +21,7 @@ from rl_hw_opt.errors import InputError, did_you_mean
 from rl_hw_opt.learning.envs.base import Runner
 from rl_hw_opt.learning.envs.registry import ENVIRONMENTS, make_env, parse_settings
 from rl_hw_opt.learning.training import older, sweeps
-from rl_hw_opt.learning.training.reading import read_yaml
+from rl_hw_opt.learning.training.yaml_files import read_yaml
 from rl_hw_opt.settings import Settings, as_listed
 
 EXAMPLES = Path(__file__).parents[2] / "tuned_examples"
@@ -41,7 +41,7 @@ class Checkpoints(Settings):
     num_to_keep: PositiveInt | None = 3
 
 
-class Scheduler(Settings):
+class SchedulerSettings(Settings):
     type: Literal["fifo", "asha"] = "fifo"
     time_attr: Literal["training_iteration", "time_total_s", "num_env_steps_sampled_lifetime"] = (
         "training_iteration"
@@ -65,7 +65,7 @@ class Experiment(Settings):
     """A trial ends when any of these metrics reaches its value."""
     num_samples: PositiveInt = 1
     max_concurrent_trials: PositiveInt | None = None
-    scheduler: Scheduler = Scheduler()
+    scheduler: SchedulerSettings = SchedulerSettings()
     search_alg: Literal["random", "optuna"] = "random"
     metric: str | None = None
     """What ranks trials: by default the hypervolume, or without netlists the mean return."""

@@ -10,11 +10,11 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
 from rl_hw_opt.errors import InputError, did_you_mean
+from rl_hw_opt.learning.playing.episodes import RandomPlayer, play
+from rl_hw_opt.learning.playing.recording import Recording
 from rl_hw_opt.learning.policies.layout import Layout
 from rl_hw_opt.learning.policies.networks import NETWORKS, Network
-from rl_hw_opt.learning.policies.playing import RandomPlayer, play
 from rl_hw_opt.learning.policies.preprocessing import FITTED, LAYERS, Layer, default_layer
-from rl_hw_opt.learning.policies.recording import Recording
 from rl_hw_opt.settings import Settings
 
 LayerName = Literal["identity", "log", "standardise", "quantiles"]

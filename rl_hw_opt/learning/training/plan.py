@@ -18,13 +18,13 @@ from ray.tune.registry import get_trainable_cls
 from rl_hw_opt.errors import InputError, did_you_mean
 from rl_hw_opt.learning.agents.factory import DEFAULTS, OFFLINE_OPTIONS, default_network, make_agent
 from rl_hw_opt.learning.agents.options import apply_options
-from rl_hw_opt.learning.envs.circuits.settings import CircuitSettings
+from rl_hw_opt.learning.envs.circuits.base_settings import CircuitSettings
 from rl_hw_opt.learning.envs.registry import ENVIRONMENTS, parse_settings
 from rl_hw_opt.learning.envs.settings import EnvSettings
+from rl_hw_opt.learning.playing.episodes import RandomPlayer, play
+from rl_hw_opt.learning.playing.recording import Recording
 from rl_hw_opt.learning.policies.layout import Layout, feature_spaces
-from rl_hw_opt.learning.policies.playing import RandomPlayer, play
 from rl_hw_opt.learning.policies.policy import Policy
-from rl_hw_opt.learning.policies.recording import Recording
 from rl_hw_opt.learning.training.environments import ResetScorers
 from rl_hw_opt.learning.training.experiment import OFFLINE, open_env
 from rl_hw_opt.learning.training.model import Model
@@ -41,7 +41,7 @@ _OWN_MODEL_KEYS = {"network", "preprocessing", "fit_on"}
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrialPlan:
     agent: Any  # an AlgorithmConfig, whose own annotations leave most fields as None
     settings: EnvSettings | None
     """Of the environment, if it is one of ours."""
@@ -53,7 +53,7 @@ class Plan:
         return getattr(self.prepared, "problems", {})
 
 
-def make_plan(run: str, config: Mapping[str, Any], earlier: Iterable[Plan] = ()) -> Plan:
+def make_plan(run: str, config: Mapping[str, Any], earlier: Iterable[TrialPlan] = ()) -> TrialPlan:
     options = modernise(config)
     env_id, env_config = options.pop("env"), mapping(options.pop("env_config", {}), "env_config")
     settings = parse_settings(env_id, env_config, "env_config") if env_id in ENVIRONMENTS else None
@@ -72,7 +72,7 @@ def make_plan(run: str, config: Mapping[str, Any], earlier: Iterable[Plan] = ())
         if settings or _suits_factory(run, env, options):
             agent = _our_agent(run, env, _with_objectives(options, settings))
         else:
-            agent = _stock_agent(run, env, options)
+            agent = _rllib_agent(run, env, options)
         agent.environment(env_id, env_config=env_config).callbacks([ResetScorers, *callbacks])
         quick = isinstance(settings, CircuitSettings) and settings.reward_type != "simulate"
         if quick and not options.keys() & {"num_envs_per_env_runner", "rollout_fragment_length"}:
@@ -83,10 +83,10 @@ def make_plan(run: str, config: Mapping[str, Any], earlier: Iterable[Plan] = ())
         agent.validate()
         if quick:
             _compile_kernels(env)
-    return Plan(agent, settings, prepared)
+    return TrialPlan(agent, settings, prepared)
 
 
-def _prepare(settings: EnvSettings, earlier: Iterable[Plan]) -> Any:
+def _prepare(settings: EnvSettings, earlier: Iterable[TrialPlan]) -> Any:
     """Preparing programs can take minutes, so an `earlier` plan's are used if they are the same."""
     same = next((plan for plan in earlier if plan.settings == settings), None)
     return same.prepared if same else settings.prepare()
@@ -116,10 +116,10 @@ def _suits_factory(run: str, env: gymnasium.Env, options: Mapping[str, Any]) -> 
         isinstance(space, spaces.Box | spaces.MultiBinary) and len(space.shape) < 3
         for space in feature_spaces(env.observation_space).values()
     )
-    stock_only = options["model"].keys() - Model.model_fields.keys()
+    rllib_only = options["model"].keys() - Model.model_fields.keys()
     rainbow = options.get("noisy") or options.get("num_atoms", 1) != 1
     discrete = isinstance(env.action_space, spaces.Discrete)
-    return run in DEFAULTS and discrete and arrays and not stock_only and not rainbow
+    return run in DEFAULTS and discrete and arrays and not rllib_only and not rainbow
 
 
 def _with_objectives(options: Mapping[str, Any], settings: Any) -> dict[str, Any]:
@@ -169,7 +169,7 @@ def _our_agent(run: str, env: gymnasium.Env, options: dict[str, Any]) -> Algorit
     )
 
 
-def _stock_agent(run: str, env: gymnasium.Env, options: dict[str, Any]) -> AlgorithmConfig:
+def _rllib_agent(run: str, env: gymnasium.Env, options: dict[str, Any]) -> AlgorithmConfig:
     options = dict(options)
     model, known = options.pop("model"), [field.name for field in fields(DefaultModelConfig)]
     for name in (model.keys() & _OWN_MODEL_KEYS) | (options.keys() & _OWN_KEYS):

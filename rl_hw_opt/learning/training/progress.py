@@ -10,7 +10,7 @@ from ray import tune
 from ray.tune.utils import flatten_dict
 
 from rl_hw_opt.learning.training.experiment import RETURN, STEPS
-from rl_hw_opt.learning.training.keeper import Keeper
+from rl_hw_opt.learning.training.fronts import FrontCollector
 
 ROW_SECONDS = 4.0
 PICTURE_SECONDS = 60.0
@@ -31,11 +31,11 @@ _COLUMNS = {
 }
 
 
-class Progress(tune.Callback):
-    def __init__(self, keeper: Keeper) -> None:
+class ProgressDisplay(tune.Callback):
+    def __init__(self, collector: FrontCollector) -> None:
         self.trials: list[Any] = []
         self.unfinished = False
-        self._keeper = keeper
+        self._collector = collector
         self._columns: list[str] = []
         self._rows = 0
         self._restarts: dict[str, int] = {}
@@ -48,10 +48,10 @@ class Progress(tune.Callback):
 
     def on_step_begin(self, iteration: int, trials: list[Any], **info: Any) -> None:
         self.trials = trials
-        if self._keeper.error:
-            raise self._keeper.error
+        if self._collector.error:
+            raise self._collector.error
         if time.monotonic() - self._drawn_at > PICTURE_SECONDS:
-            draw_fronts(self._keeper)
+            draw_fronts(self._collector)
             self._drawn_at = time.monotonic()
 
     def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
@@ -94,16 +94,16 @@ def _row(trial: str, columns: list[str], texts: list[str]) -> str:
     return "  ".join([trial.ljust(11), *map(str.rjust, texts, widths)])
 
 
-def draw_fronts(keeper: Keeper) -> None:
+def draw_fronts(collector: FrontCollector) -> None:
     """Add each front's picture to the TensorBoard run `fronts`, beside the trials' runs."""
-    if not (fronts := [kept for kept in keeper.fronts.values() if kept.listed]):
+    if not (fronts := [kept for kept in collector.fronts.values() if kept.listed]):
         return
     from PIL import Image
     from tensorboardX import SummaryWriter
 
     from rl_hw_opt.hardware.results.plot import plot_front
 
-    folder = keeper.storage.folder / "fronts"
+    folder = collector.storage.folder / "fronts"
     step = len(list(folder.glob("events.*")))
     with SummaryWriter(str(folder), filename_suffix=f".{step}") as writer:
         for kept in fronts:

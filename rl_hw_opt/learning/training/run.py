@@ -18,12 +18,11 @@ from rl_hw_opt.learning.training import closing, sweeps, tuning
 from rl_hw_opt.learning.training.checkpoint import read_about
 from rl_hw_opt.learning.training.environments import register_environments
 from rl_hw_opt.learning.training.experiment import Experiment
-from rl_hw_opt.learning.training.handout import Handout, publish
-from rl_hw_opt.learning.training.keeper import Keeper
-from rl_hw_opt.learning.training.plan import Plan, make_plan
-from rl_hw_opt.learning.training.progress import Progress, draw_fronts
+from rl_hw_opt.learning.training.fronts import FrontCollector
+from rl_hw_opt.learning.training.plan import TrialPlan, make_plan
+from rl_hw_opt.learning.training.progress import ProgressDisplay, draw_fronts
 from rl_hw_opt.learning.training.storage import POOL_FILE, Storage
-from rl_hw_opt.learning.training.trial import Trial
+from rl_hw_opt.learning.training.trial import Trial, TrialSetup
 from rl_hw_opt.scratch import sweep
 
 BASELINE_SECONDS = 10.0
@@ -33,16 +32,16 @@ class TrialsFailed(RunError):
     """Trials failed, but the driver and its storage are sound."""
 
 
-class Run:
+class TrainingRun:
     """Making one finds what is wrong with the experiment's settings and files, without Ray."""
 
     def __init__(self, name: str, experiment: Experiment) -> None:
         self.experiment = experiment
         self.storage = Storage(experiment.storage_path, name)
-        self._plans: list[Plan] = []
+        self._plans: list[TrialPlan] = []
         for each in sweeps.examples(experiment.config):
             self._plans.append(make_plan(experiment.run, each, self._plans))
-        self._keeper = Keeper(self.storage)
+        self._collector = FrontCollector(self.storage)
         self._ranking = experiment.ranking(any(plan.problems for plan in self._plans))
         self._restore = self._read_checkpoint(experiment.restore) if experiment.restore else {}
         for plan in self._plans:
@@ -54,7 +53,7 @@ class Run:
 
     def train(self, earlier: dict[str, Any] | None, can_grow: bool) -> None:
         """`earlier` holds the settings of the run to resume."""
-        progress, began = Progress(self._keeper), time.monotonic()
+        progress, began = ProgressDisplay(self._collector), time.monotonic()
         if (self.storage.folder / POOL_FILE).exists():
             Pool.load(self.storage.folder / POOL_FILE)  # Here, a damaged one gets its message.
         until = "" if self.experiment.stop else " There is no stop, so it runs until Ctrl-C."
@@ -74,7 +73,9 @@ class Run:
                 f"{tuning.failure_reason(failed[0])}\nDetails are in {failed[0].path}/error.txt."
             )
 
-    def _fit(self, progress: Progress, earlier: dict[str, Any] | None, can_grow: bool) -> None:
+    def _fit(
+        self, progress: ProgressDisplay, earlier: dict[str, Any] | None, can_grow: bool
+    ) -> None:
         experiment, storage = self.experiment, self.storage
         ours = any(plan.settings for plan in self._plans)
         link = start_pool(storage.folder / POOL_FILE) if ours else None
@@ -83,21 +84,21 @@ class Run:
             plan = make_plan(experiment.run, config, self._plans)
             if not can_grow:
                 tuning.check_resources(_resources(plan), tuning.cluster_nodes())
-            references = self._keeper.follow(plan)
-            publish(config, Handout(experiment, plan, link, references, self._restore))
+            references = self._collector.follow(plan)
+            TrialSetup(experiment, plan, link, references, self._restore).send(config)
             return _resources(plan)
 
         Trial.admit = admit
         register_environments()
         for plan in self._plans:
-            self._keeper.follow(plan)
+            self._collector.follow(plan)
         tuner = None
         if earlier:
             extend = earlier["stop"] != experiment.stop
             tuner = tuning.resumed_tuner(experiment, storage, progress, extend)
         try:
             tuner = tuner or tuning.new_tuner(experiment, storage, self._ranking, progress)
-            with self._keeper.keeping(link), tuning.interruptible():
+            with self._collector.collecting(link), tuning.interruptible():
                 tuner.fit()
         except OSError as error:
             raise RunError(f"Cannot write to {storage.location}: {error}.") from error
@@ -112,18 +113,18 @@ class Run:
             trained = sum(trial.last_result.get("time_total_s", 0) for trial in trials)
             seconds = closing.default_polish_seconds(min(trained, wall_seconds))
         with suppress(KeyboardInterrupt):
-            closing.polish(self._keeper, seconds)
+            closing.polish(self._collector, seconds)
             return True
         return False
 
     def _close(self, trials: list[Any], report: bool) -> None:
-        fronts = [kept for kept in self._keeper.fronts.values() if kept.front]
+        fronts = [kept for kept in self._collector.fronts.values() if kept.front]
         for kept in fronts:
             kept.write(final=True)
         if len(trials) > 1:
             closing.show_trials(trials, *self._ranking)
-        if not self._keeper.fronts:
-            closing.show_best_costs(self._keeper.summary)
+        if not self._collector.fronts:
+            closing.show_best_costs(self._collector.summary)
         for kept in fronts:
             closing.show_front(kept)
             folder = f"{self.storage.location}/{kept.folder.name}"
@@ -132,7 +133,7 @@ class Run:
                 page = write_report(kept.folder, kept.problem, BASELINE_SECONDS / len(fronts))
                 print(f"Report: {folder}/{page.name}")
         if report:
-            draw_fronts(self._keeper)
+            draw_fronts(self._collector)
         self.storage.upload()
         for checkpoint in [trial.checkpoint for trial in trials if trial.checkpoint][:1]:
             print(f"Checkpoint{'' if len(trials) == 1 else ' of one trial'}: {checkpoint.path}")
@@ -141,7 +142,7 @@ class Run:
         for folder in {plan.settings.scratch_dir for plan in self._plans if plan.settings}:
             sweep(folder)
 
-    def _check_metrics(self, plan: Plan) -> None:
+    def _check_metrics(self, plan: TrialPlan) -> None:
         for name in self.experiment.metrics:
             of_netlists = name == "hypervolume" or (name.startswith("best_") and name != "best_ppa")
             of_ours = name in ("evaluations", "best_ppa")
@@ -166,5 +167,5 @@ class Run:
         return {str(file.relative_to(checkpoint)): file.read_bytes() for file in files}
 
 
-def _resources(plan: Plan) -> Any:
+def _resources(plan: TrialPlan) -> Any:
     return plan.agent.algo_class.default_resource_request(plan.agent.to_dict())

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -19,11 +19,19 @@ from ray.tune.utils import flatten_dict
 from rl_hw_opt.errors import RunError
 from rl_hw_opt.learning.agents.modules import Agent
 from rl_hw_opt.learning.policies.policy import POLICY_FILE
+from rl_hw_opt.learning.pool.actor import ActorLink
+from rl_hw_opt.learning.training.bests import Bests
+from rl_hw_opt.learning.training.broadcast import fetch, key_of, publish
 from rl_hw_opt.learning.training.checkpoint import write_about
-from rl_hw_opt.learning.training.environments import TICKET, flush_pool, set_cyclers, take_news
-from rl_hw_opt.learning.training.experiment import STEPS
-from rl_hw_opt.learning.training.handout import fetch, key_of
-from rl_hw_opt.learning.training.tally import Tally
+from rl_hw_opt.learning.training.environments import (
+    RunnerSetup,
+    flush_pool,
+    set_cyclers,
+    take_news,
+    trial_env_config,
+)
+from rl_hw_opt.learning.training.experiment import STEPS, Experiment
+from rl_hw_opt.learning.training.plan import TrialPlan
 
 CHECKPOINT_SECONDS = 30.0
 RUNNER_WAIT_SECONDS = 900.0  # Long enough for an autoscaler to replace a machine.
@@ -31,9 +39,35 @@ _COUNTERS = ("evaluations", "cache_hits", "evaluation_seconds", "failures")
 _PROGRESS_FILE = "progress.json"
 
 
+@dataclass(frozen=True)
+class TrialSetup:
+    """What the driver sends to a trial."""
+
+    experiment: Experiment
+    plan: TrialPlan
+    link: ActorLink | None
+    references: dict[str, tuple[float, float]]
+    """By problem, the area and delay that hypervolume is measured from."""
+    restore: dict[str, bytes]
+    """The files of the checkpoint to start from."""
+
+    def send(self, config: dict[str, Any]) -> None:
+        """To the trials that have these settings, and to their runners."""
+        agent = self.plan.agent
+        for_runners = RunnerSetup(
+            self.link,
+            self.plan.prepared,
+            agent.num_envs_per_env_runner,
+            agent.num_cpus_per_env_runner,
+            agent.num_cpus_for_main_process,
+        )
+        publish(key_of(config, "trial"), self)
+        publish(key_of(config, "runner"), for_runners)
+
+
 class Trial(tune.Trainable):
     admit: ClassVar[Callable[[dict[str, Any]], Any]]
-    """Set on the driver: publishes a trial's handout, and returns the resources that it needs."""
+    """Set on the driver: sends a trial its `TrialSetup`, and returns its resources."""
 
     @classmethod
     def default_resource_request(cls, config: dict[str, Any]) -> Any:
@@ -41,33 +75,32 @@ class Trial(tune.Trainable):
         return cls.admit(config)
 
     def setup(self, config: dict[str, Any]) -> None:
-        handout = fetch(key := key_of(config))
-        assert handout
-        self._handout, self._experiment = handout, handout.experiment
-        agent = handout.plan.agent.copy(copy_frozen=False)
-        if handout.plan.settings:
-            agent.environment(env_config={TICKET: {"handout": key, "trial": self.trial_id}})
+        given: TrialSetup = fetch(key_of(config, "trial"))
+        self._given, self._experiment = given, given.experiment
+        agent = given.plan.agent.copy(copy_frozen=False)
+        if given.plan.settings:
+            agent.environment(env_config=trial_env_config(key_of(config, "runner"), self.trial_id))
         # Without our storage, the algorithm would make a folder of its own in ~/ray_results.
         self._algorithm = agent.algo_class(config=agent, storage=self._storage)
-        self._tally, self._counters = Tally(), Counter(dict.fromkeys(_COUNTERS, 0))
+        self._bests, self._counters = Bests(), Counter(dict.fromkeys(_COUNTERS, 0))
         self._cyclers: dict[str, Any] = {}
         self._steps = 0
         self._saved_at = time.monotonic()
-        if handout.restore:
+        if given.restore:
             with tempfile.TemporaryDirectory() as folder:
-                for name, content in handout.restore.items():
+                for name, content in given.restore.items():
                     Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                     Path(folder, name).write_bytes(content)
                 self._algorithm.restore_from_path(folder)
 
     def step(self) -> dict[str, Any]:
         result = self._iterate()
-        if self._handout.plan.settings:
+        if self._given.plan.settings:
             for news in self._on_runners(take_news):
                 self._counters.update(news.counters)
-                self._tally.absorb(news.tally)
+                self._bests.absorb(news.bests)
                 self._cyclers |= news.cyclers
-            result |= {**self._counters, **self._tally.metrics(self._handout.references)}
+            result |= {**self._counters, **self._bests.metrics(self._given.references)}
             result |= self._pool_metrics()
         return result
 
@@ -113,7 +146,7 @@ class Trial(tune.Trainable):
         self._algorithm.save_checkpoint(checkpoint_dir)
         write_about(folder, self._experiment.run, self.config)
         progress = {
-            "tally": asdict(self._tally),
+            "tally": asdict(self._bests),
             "counters": self._counters,
             "cyclers": self._cyclers,
         }
@@ -126,7 +159,7 @@ class Trial(tune.Trainable):
     def load_checkpoint(self, checkpoint_dir: Any) -> None:
         self._algorithm.load_checkpoint(checkpoint_dir)
         progress = json.loads(Path(checkpoint_dir, _PROGRESS_FILE).read_text())
-        self._tally.absorb(Tally(**progress["tally"]))
+        self._bests.absorb(Bests(**progress["tally"]))
         self._counters, self._cyclers = Counter(progress["counters"]), progress["cyclers"]
         self._on_runners(partial(set_cyclers, positions=self._cyclers))
 
@@ -136,18 +169,18 @@ class Trial(tune.Trainable):
     def _on_runners(self, function: Callable[[Any], Any]) -> list[Any]:
         """A runner that has died is passed over. RLlib starts it again."""
         group = self._algorithm.env_runner_group
-        if not group or not self._handout.plan.settings:
+        if not group or not self._given.plan.settings:
             return []
         local = not group.num_remote_env_runners()
         return group.foreach_env_runner(function, local_env_runner=local)
 
     def _pool_metrics(self) -> dict[str, int]:
-        assert self._handout.link
+        assert self._given.link
         with suppress(ray.exceptions.RayError):  # The pool is restarting.
-            summary = ray.get(self._handout.link.actor.summary.remote(), timeout=1)
-            shelves = summary["problems"].values()
-            names = ["pool_size", *["front_size"] * bool(self._handout.references)]
-            return {name: sum(each[name] for each in shelves) for name in names}
+            summary = ray.get(self._given.link.actor.summary.remote(), timeout=1)
+            archives = summary["problems"].values()
+            names = ["pool_size", *["front_size"] * bool(self._given.references)]
+            return {name: sum(each[name] for each in archives) for name in names}
         return {}
 
 

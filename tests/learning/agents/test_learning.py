@@ -8,11 +8,11 @@ from gymnasium import spaces
 
 from rl_hw_opt.learning.agents.factory import make_agent
 from rl_hw_opt.learning.agents.scorers import Novelty
+from rl_hw_opt.learning.playing.episodes import RandomPlayer, play
+from rl_hw_opt.learning.playing.recording import write_recording
 from rl_hw_opt.learning.policies.layout import Layout
-from rl_hw_opt.learning.policies.playing import RandomPlayer, play
 from rl_hw_opt.learning.policies.policy import Policy
 from rl_hw_opt.learning.policies.preprocessing import Log
-from rl_hw_opt.learning.policies.recording import write_recording
 from rl_hw_opt.learning.training.session import connect
 
 BEST_RETURN = 800

@@ -63,8 +63,8 @@ def heap_file(tmp_path):
 def test_every_netlist_computes_its_function(env_id, config, arithmetic, heap_file):
     env = make_env(env_id, config or {"heap_file": heap_file})
     netlists = {e.netlist for _ in walk(env, 12) for e in env.unwrapped.position.evaluation.built}
-    problem = env.unwrapped.task.bench.benchmark.problem
-    front = env.unwrapped.pool.link.pool.shelves[problem.key].front
+    problem = env.unwrapped.task.benchmark.problem
+    front = env.unwrapped.pool.link.pool.archives[problem.key].front
     assert netlists and front
     function = problem.function
     vectors = list(np.ndindex(*(1 << operand.width for operand in function.operands)))
@@ -144,7 +144,7 @@ def test_rewards_that_measure_nothing_leave_no_front(config):
     env = make_env("Multiplier-v0", config)
     rewards = [reward for reward, _ in walk(env, 20)]
     assert any(rewards) != ("is_debug" in config)
-    assert not env.unwrapped.task.view.shelf.front and not env.unwrapped.prepared.problems
+    assert not env.unwrapped.task.view.archive.front and not env.unwrapped.prepared.problems
 
 
 def test_a_prefix_graph_costs_its_nodes_and_depth():

@@ -10,7 +10,7 @@ import pytest
 from rl_hw_opt.cli import main
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.learning.envs.registry import make_env
-from rl_hw_opt.learning.policies.playing import RandomPlayer
+from rl_hw_opt.learning.playing.episodes import RandomPlayer
 
 SAMPLE = Path(__file__).parents[2] / "formats" / "cost-model-1.json"
 CONFIG = {"width": 6, "target_delay": [5000], "max_episode_steps": 15}
@@ -34,7 +34,7 @@ def test_a_trained_model_ranks_unseen_trees_and_gives_the_reward(tmp_path, capsy
     _, reward, _, _, info = env.step(action)
     assert reward == pytest.approx(7 * (first["avg_ppa"] - info["avg_ppa"])) and reward
     assert info["area"] == pytest.approx(real.step(action)[4]["area"], rel=0.03)
-    assert not env.unwrapped.task.view.shelf.front
+    assert not env.unwrapped.task.view.archive.front
 
 
 def test_a_stored_model_still_loads_and_a_misfit_is_refused_with_both_shapes(tmp_path):
@@ -63,5 +63,6 @@ def test_imagined_states_reach_neither_the_pool_nor_the_best_unmeasured():
     kept = [(e.state, m.values) for e in task.view.entries for m in e.measurements.values()]
     for state, values in [*kept, (task.view.best.state, task.view.best.values)]:
         assert (
-            task.bench.evaluator.evaluate(task.shape.restore(state), task.targets).values == values
+            task.evaluator.uncached.evaluate(task.shape.restore(state), task.targets).values
+            == values
         )

@@ -28,7 +28,7 @@ def test_a_step_is_synthesised_and_a_failed_one_costs_only_that_step(tmp_path, m
         _, reward, _, _, info = env.step(action)
         assert not info["failure"] and reward == pytest.approx(2 * (500 - info["avg_ppa"]))
         (entry,) = base.position.evaluation.built
-        assert find_mismatch(base.task.bench.benchmark.problem, entry.netlist) is None
+        assert find_mismatch(base.task.benchmark.problem, entry.netlist) is None
         assert base.take_counters()["failures"] == 1
     assert not list(tmp_path.iterdir())
 

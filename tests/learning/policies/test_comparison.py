@@ -10,12 +10,12 @@ import pytest
 
 from rl_hw_opt.cli import main
 from rl_hw_opt.cli.envs import _descriptions
-from rl_hw_opt.learning.comparison.contest import Budget, Contest
+from rl_hw_opt.learning.comparison.contest import Contest, MethodBudget
 from rl_hw_opt.learning.comparison.standings import Estimate
 from rl_hw_opt.learning.envs.registry import ENVIRONMENTS, settings_class
+from rl_hw_opt.learning.playing.recording import Recording
 from rl_hw_opt.learning.policies.layout import Layout
 from rl_hw_opt.learning.policies.policy import Policy
-from rl_hw_opt.learning.policies.recording import Recording
 
 FORMATS = Path(__file__).parents[2] / "formats"
 POLICY = str(FORMATS / "policy-1.npz")  # It prefers to remove a half adder, in any column.
@@ -31,7 +31,7 @@ def env_options(**config):
 
 
 def test_searches_and_a_good_policy_beat_random_play_at_equal_evaluations():
-    contest, budget = Contest("Multiplier-v0", COUNTED), Budget("evaluations", 600)
+    contest, budget = Contest("Multiplier-v0", COUNTED), MethodBudget("evaluations", 600)
     random, *others = (
         contest.run(method, 0, budget)
         for method in ("random", "greedy", "annealing", POLICY, f"annealing+{POLICY}")
@@ -44,7 +44,7 @@ def test_searches_and_a_good_policy_beat_random_play_at_equal_evaluations():
 def test_bursts_and_the_polish_count_against_the_budget():
     config, budget = (
         {"width": 4, "burst_moves": 500, "target_delay": [50]},
-        Budget("evaluations", 200),
+        MethodBudget("evaluations", 200),
     )
     plain = Contest("Multiplier-v0", config | {"burst_moves": 0}).run("random", 0, budget)
     bursting = Contest("Multiplier-v0", config).run("random", 0, budget)

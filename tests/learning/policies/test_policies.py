@@ -10,12 +10,12 @@ import torch
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.learning.agents.modules import Tower
+from rl_hw_opt.learning.playing.episodes import RandomPlayer, play
+from rl_hw_opt.learning.playing.recording import Recording, write_recording
 from rl_hw_opt.learning.policies.layout import Layout
 from rl_hw_opt.learning.policies.networks import NETWORKS
-from rl_hw_opt.learning.policies.playing import RandomPlayer, play
 from rl_hw_opt.learning.policies.policy import Blueprint, Policy
 from rl_hw_opt.learning.policies.preprocessing import LAYERS
-from rl_hw_opt.learning.policies.recording import Recording, write_recording
 
 READY = ["mlp", "residual", "column_kind", "sequence"]
 

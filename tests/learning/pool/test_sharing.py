@@ -10,9 +10,9 @@ from rl_hw_opt.errors import InputError
 from rl_hw_opt.learning.envs.base import Runner
 from rl_hw_opt.learning.envs.registry import make_env
 from rl_hw_opt.learning.envs.wrappers import hand_scorer
-from rl_hw_opt.learning.policies.playing import RandomPlayer, play
+from rl_hw_opt.learning.playing.episodes import RandomPlayer, play
+from rl_hw_opt.learning.pool.archive import FrontItem
 from rl_hw_opt.learning.pool.client import LocalLink, PoolClient
-from rl_hw_opt.learning.pool.shelf import FrontItem
 from rl_hw_opt.learning.pool.store import Pool
 
 SAMPLE = Path(__file__).parents[2] / "formats" / "pool-1.json"
@@ -88,12 +88,12 @@ def test_no_step_waits_for_the_pool():
     env = on(link := HeldLink(), COUNTED)
     link.held = True
     list(play(env, RandomPlayer(env.action_space.n), steps=100))
-    (shelf,) = link.pool.shelves.values()
-    assert len(shelf.entries) == 1 < len(states(env))
+    (archive,) = link.pool.archives.values()
+    assert len(archive.entries) == 1 < len(states(env))
     link.answer()
     link.held = False
     assert env.unwrapped.pool.flush()
-    assert [entry.state["counts"] for entry in shelf.entries.values()] == states(env)
+    assert [entry.state["counts"] for entry in archive.entries.values()] == states(env)
 
 
 def test_a_restarted_pool_is_sent_what_its_snapshot_lacks(tmp_path):
@@ -113,8 +113,8 @@ def test_a_reader_follows_the_front_and_forgets_what_a_restart_lost(tmp_path):
     rng, points = np.random.default_rng(0), []
 
     def known():
-        assert reader.shelf("problem") and reader.flush()
-        return [item.point for item in reader.shelf("problem").front]
+        assert reader.archive("problem") and reader.flush()
+        return [item.point for item in reader.archive("problem").front]
 
     for number in range(200):
         points.append(tuple(rng.integers(30, size=3).tolist()))
@@ -143,9 +143,9 @@ def test_a_saved_pool_gives_its_entries_or_one_fixed_start(tmp_path):
 
 
 def test_a_stored_pool_still_loads_and_a_damaged_one_is_refused(tmp_path):
-    (shelf,) = Pool.load(SAMPLE).shelves.values()
-    assert [entry.reason for entry in shelf.entries.values()] == ["start", "best"]
-    assert shelf.front[0].point == (1.5, 2.5)
+    (archive,) = Pool.load(SAMPLE).archives.values()
+    assert [entry.reason for entry in archive.entries.values()] == ["start", "best"]
+    assert archive.front[0].point == (1.5, 2.5)
     for text in (SAMPLE.read_text()[:-9], SAMPLE.read_text().replace('"format": 1', '"format": 2')):
         (tmp_path / "pool.json").write_text(text)
         with pytest.raises(InputError, match="is not a saved pool of format 1"):

@@ -6,9 +6,9 @@ from operator import itemgetter
 import numpy as np
 import pytest
 
+from rl_hw_opt.learning.pool.archive import Measurement
 from rl_hw_opt.learning.pool.client import PoolClient
 from rl_hw_opt.learning.pool.settings import PoolSettings
-from rl_hw_opt.learning.pool.shelf import Measurement
 from rl_hw_opt.learning.pool.view import Judge, PoolView
 
 JUDGE = Judge("scale", itemgetter("cost"), gain=lambda cost: 1 - cost / 100)
@@ -64,7 +64,7 @@ def test_the_front_keeps_what_nothing_covers():
     view = filled([])
     for point in [(5, 5), (6, 6), (9, 1), (4, 5), (4, 5), (1, 9)]:
         view.offer_to_front(point, str)
-    assert [item.point for item in view.shelf.front] == [(1, 9), (4, 5), (9, 1)]
+    assert [item.point for item in view.archive.front] == [(1, 9), (4, 5), (9, 1)]
 
 
 @pytest.mark.parametrize("alpha", [1, 2])

@@ -10,7 +10,7 @@ from rl_hw_opt.errors import InputError
 from rl_hw_opt.learning.training import sweeps
 from rl_hw_opt.learning.training.experiment import read_experiments
 from rl_hw_opt.learning.training.plan import make_plan
-from rl_hw_opt.learning.training.reading import parse_yaml
+from rl_hw_opt.learning.training.yaml_files import parse_yaml
 
 PLAIN = """\
 café run:

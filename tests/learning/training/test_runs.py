@@ -191,7 +191,7 @@ def test_a_sweep_ranks_its_trials_and_leaves_one_front(train, tmp_path, capsys):
             "polish_seconds": 1,
             "config": {"env_config": env_config, **TINY},
         },
-        "stock": {
+        "pendulum": {
             "env": "Pendulum-v1",
             "run": "SAC",
             "stop": {"training_iteration": 1},
@@ -223,7 +223,7 @@ def test_a_sweep_ranks_its_trials_and_leaves_one_front(train, tmp_path, capsys):
     assert (front.parent / "report.html").exists()
     assert run("rl-hw-opt", COMMANDS, ["verify", str(front)]) == 0
     assert Policy.load(bucket / "sweep").blueprint.layout.actions == 32
-    assert run("rllib", COMMANDS, ["evaluate", str(bucket / "stock"), "--episodes", "1"]) == 0
+    assert run("rllib", COMMANDS, ["evaluate", str(bucket / "pendulum"), "--episodes", "1"]) == 0
     assert "in 200 steps" in capsys.readouterr().out
 
 

@@ -9,13 +9,12 @@ from gymnasium import spaces
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.hardware.arithmetic.tree_file import write_tree
 from rl_hw_opt.learning.envs.base import BaseEnv, Runner
+from rl_hw_opt.learning.envs.circuits.base_settings import CircuitBenchmark, CircuitSettings
+from rl_hw_opt.learning.envs.circuits.cached_evaluator import CachedEvaluator
 from rl_hw_opt.learning.envs.circuits.evaluators import TIMING_ROWS
-from rl_hw_opt.learning.envs.circuits.prepared import Benchmark
 from rl_hw_opt.learning.envs.circuits.rewards import Weights
-from rl_hw_opt.learning.envs.circuits.settings import CircuitSettings
 from rl_hw_opt.learning.envs.circuits.shapes import Features, State, TreeShape
 from rl_hw_opt.learning.envs.circuits.task import Position, Task
-from rl_hw_opt.learning.envs.circuits.workbench import Workbench
 from rl_hw_opt.learning.envs.cycler import Cycler
 from rl_hw_opt.learning.pool.view import Pick
 
@@ -43,9 +42,9 @@ class CircuitEnv(BaseEnv):
 
     def __init__(self, settings: CircuitSettings, runner: Runner | None = None) -> None:
         super().__init__(settings, runner)
-        self._benchmarks: tuple[Benchmark, ...] = self.prepared.benchmarks
+        self._benchmarks: tuple[CircuitBenchmark, ...] = self.prepared.benchmarks
         self.cycler = Cycler(len(self._benchmarks), settings, self.runner.index)
-        self._benches: dict[int, Workbench] = {}
+        self._evaluators: dict[int, CachedEvaluator] = {}
         self._tasks: dict[tuple[Any, ...], Task] = {}
         self._steps_taken = 0
         self._seeded: tuple[int, Task, Pick] | None = None
@@ -132,10 +131,10 @@ class CircuitEnv(BaseEnv):
         return int(self._sizes["action_mask"][1])
 
     def _task_for(self, number: int, options: Info) -> Task:
-        if number not in self._benches:
-            self._benches[number] = Workbench(self._benchmarks[number], self)
-        bench, settings = self._benches[number], self.settings
-        targets = bench.evaluator.targets
+        if number not in self._evaluators:
+            self._evaluators[number] = CachedEvaluator(self._benchmarks[number], self)
+        evaluator, settings = self._evaluators[number], self.settings
+        targets = evaluator.targets
         weights = Weights(settings.weight_area, settings.weight_delay, settings.weight_power)
         if settings.conditioned and targets:
             share = options.get("area_share", float(self.np_random.choice(AREA_SHARES)))
@@ -148,7 +147,7 @@ class CircuitEnv(BaseEnv):
             targets = (targets[index],)
             weights = Weights(both * share, both * (1 - share), weights.power)
         if (key := (number, targets, weights)) not in self._tasks:
-            self._tasks[key] = Task(bench, targets, weights, self.pool)
+            self._tasks[key] = Task(evaluator, targets, weights, self.pool)
         return self._tasks[key]
 
     def _pick(self, seed: int | None) -> Pick:
@@ -188,7 +187,7 @@ class CircuitEnv(BaseEnv):
         """The cost above the start's and above the episode's best, the weights, and the target."""
         task = self.task
         start, weights = task.start.cost.ppa, task.rewards.weights
-        targets, tenth = task.bench.evaluator.targets, start / 10 or 1.0
+        targets, tenth = task.evaluator.targets, start / 10 or 1.0
         place = targets.index(task.targets[0]) / len(targets) if task.targets else 0.0
         costs = [(ppa - start) / tenth, (ppa - episode_best) / tenth]
         summary = np.array([*costs, *(w / (sum(weights) or 1) for w in weights), place], np.float32)

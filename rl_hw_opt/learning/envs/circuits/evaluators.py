@@ -14,8 +14,8 @@ from rl_hw_opt.hardware.eda.yosys import synthesise_tree
 from rl_hw_opt.hardware.netlist.verilog import write_verilog
 from rl_hw_opt.hardware.results.front import Entry
 from rl_hw_opt.hardware.timing.measure import measure, net_times
+from rl_hw_opt.learning.envs.circuits.base_settings import CircuitBenchmark
 from rl_hw_opt.learning.envs.circuits.cost_model import HEADS, CostModel
-from rl_hw_opt.learning.envs.circuits.prepared import Benchmark
 from rl_hw_opt.learning.envs.circuits.settings import TreeSettings
 from rl_hw_opt.learning.envs.circuits.shapes import Edit, State, TreeShape
 
@@ -47,7 +47,7 @@ class Evaluator:
     name: str
     targets: Targets = ()
 
-    def __init__(self, benchmark: Benchmark) -> None:
+    def __init__(self, benchmark: CircuitBenchmark) -> None:
         self.settings, self.shape = benchmark.settings, benchmark.shape
         self.problem = benchmark.problem
 
@@ -63,7 +63,7 @@ class Counting(Evaluator):
 
 
 class Predicting(Evaluator):
-    def __init__(self, benchmark: Benchmark, model: CostModel) -> None:
+    def __init__(self, benchmark: CircuitBenchmark, model: CostModel) -> None:
         super().__init__(benchmark)
         self.name, self._model = f"model {model.digest}", model
 
@@ -75,7 +75,7 @@ class Predicting(Evaluator):
 class Direct(Evaluator):
     """Straight onto the library's cells, by the search's mapper."""
 
-    def __init__(self, benchmark: Benchmark) -> None:
+    def __init__(self, benchmark: CircuitBenchmark) -> None:
         super().__init__(benchmark)
         settings = self.settings
         self.moves = settings.burst_moves if isinstance(settings, TreeSettings) else 0
@@ -148,7 +148,7 @@ class Direct(Evaluator):
 class Simulate(Evaluator):
     """Through Yosys and ABC. A failure or a time-out is a `RunError`."""
 
-    def __init__(self, benchmark: Benchmark, scratch: Callable[[], Path], cpus: int) -> None:
+    def __init__(self, benchmark: CircuitBenchmark, scratch: Callable[[], Path], cpus: int) -> None:
         super().__init__(benchmark)
         assert isinstance(self.settings, TreeSettings) and isinstance(self.shape, TreeShape)
         self._flow, self._booth = self.settings, self.shape.booth
@@ -174,7 +174,9 @@ class Simulate(Evaluator):
         return evaluation
 
 
-def make_evaluator(benchmark: Benchmark, scratch: Callable[[], Path], cpus: int) -> Evaluator:
+def make_evaluator(
+    benchmark: CircuitBenchmark, scratch: Callable[[], Path], cpus: int
+) -> Evaluator:
     settings = benchmark.settings
     if benchmark.model and not settings.is_debug:
         return Predicting(benchmark, benchmark.model)

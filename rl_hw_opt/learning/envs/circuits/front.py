@@ -6,10 +6,9 @@ from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.results.front import Entry
 from rl_hw_opt.hardware.timing.measure import Measures
+from rl_hw_opt.learning.envs.circuits.base_settings import CircuitSettings, Prepared
 from rl_hw_opt.learning.envs.circuits.evaluators import make_evaluator
-from rl_hw_opt.learning.envs.circuits.prepared import Prepared
-from rl_hw_opt.learning.envs.circuits.settings import CircuitSettings
-from rl_hw_opt.learning.pool.shelf import FrontItem, Point
+from rl_hw_opt.learning.pool.archive import FrontItem, Point
 from rl_hw_opt.scratch import Scratch
 
 

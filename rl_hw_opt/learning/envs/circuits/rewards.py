@@ -3,11 +3,8 @@
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from rl_hw_opt.learning.envs.circuits.settings import (
-    CircuitSettings,
-    PrefixAdderSettings,
-    TreeSettings,
-)
+from rl_hw_opt.learning.envs.circuits.base_settings import CircuitSettings
+from rl_hw_opt.learning.envs.circuits.settings import PrefixAdderSettings, TreeSettings
 
 # Area / 100, 10 * delay and power / 100.
 _CONSTANT_UNITS = (100.0, 0.1, 100.0)

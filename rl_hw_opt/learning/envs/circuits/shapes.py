@@ -3,6 +3,7 @@
 A state is an array that is never changed in place.
 """
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +11,10 @@ from numpy.typing import NDArray
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.arithmetic import prefix, tree
+from rl_hw_opt.hardware.arithmetic.function import Function
 from rl_hw_opt.hardware.arithmetic.heap import make_heap
 from rl_hw_opt.hardware.arithmetic.prefix_search import smallest_graph
 from rl_hw_opt.hardware.arithmetic.tree_file import read_tree
-from rl_hw_opt.learning.envs.circuits.settings import PrefixAdderSettings, TreeSettings
 from rl_hw_opt.learning.pool.view import spectral_distance
 
 State = NDArray[Any]
@@ -32,20 +33,27 @@ class Edit(NamedTuple):
 
 
 class TreeShape:
-    def __init__(self, settings: TreeSettings) -> None:
-        self.function = function = settings.function()
-        self.booth = settings.uses_booth
-        self._kinds = (*tree.EDITS, *CELL_ACTIONS * settings.cell_actions)
+    def __init__(
+        self,
+        function: Function,
+        booth: bool = False,
+        start: Path | str = "wallace",
+        max_stages: int | None = None,
+        cell_actions: bool = False,
+    ) -> None:
+        """`start` is a tree file, `wallace` or `dadda`."""
+        self.function, self.booth = function, booth
+        self._kinds = (*tree.EDITS, *CELL_ACTIONS * cell_actions)
         self.heights = np.array(make_heap(function, self.booth).heights, np.int32)
         self.width = len(self.heights)
         self.baseline = tree.wallace(self.heights)
         self.start = self.baseline
-        if settings.tree_file:
-            self.start = read_tree(settings.tree_file, function, self.booth)
-        elif settings.initial_state == "dadda":
+        if isinstance(start, Path):
+            self.start = read_tree(start, function, self.booth)
+        elif start == "dadda":
             self.start = tree.dadda(self.heights)
         needed = tree.stage_count(self.heights, self.start)
-        self.stages = settings.max_stage_num or needed + 1
+        self.stages = max_stages or needed + 1
         if self.stages < needed:
             raise InputError(
                 f"max_stage_num is {self.stages}, but the start tree of {function.name} needs "
@@ -114,13 +122,13 @@ class TreeShape:
 
 
 class PrefixShape:
-    def __init__(self, settings: PrefixAdderSettings) -> None:
-        self.function = settings.function()
-        self.width = self.largest_value = settings.width
+    def __init__(self, function: Function, start: str, start_depth: int | None) -> None:
+        self.function = function
+        self.width = self.largest_value = function.operands[0].width
         self.baseline = prefix.sklansky(self.width)
-        self.start = prefix.GRAPHS[settings.initial_state](self.width)
-        if settings.initial_depth:
-            self.start = smallest_graph(self.width, settings.initial_depth)
+        self.start = prefix.GRAPHS[start](self.width)
+        if start_depth:
+            self.start = smallest_graph(self.width, start_depth)
 
     @staticmethod
     def action_names(width: int) -> list[str]:

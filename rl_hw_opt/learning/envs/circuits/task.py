@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_hw_opt.errors import RunError
+from rl_hw_opt.learning.envs.circuits.cached_evaluator import CachedEvaluator
 from rl_hw_opt.learning.envs.circuits.evaluators import Counting, Evaluation, Targets
 from rl_hw_opt.learning.envs.circuits.front import to_point, to_text
 from rl_hw_opt.learning.envs.circuits.imagination import Imagination
 from rl_hw_opt.learning.envs.circuits.rewards import Cost, CountedReward, MeasuredReward, Weights
 from rl_hw_opt.learning.envs.circuits.settings import TreeSettings
 from rl_hw_opt.learning.envs.circuits.shapes import Edit, State, TreeShape
-from rl_hw_opt.learning.envs.circuits.workbench import Workbench
+from rl_hw_opt.learning.pool.archive import Measurement
 from rl_hw_opt.learning.pool.client import PoolClient
-from rl_hw_opt.learning.pool.shelf import Measurement
 from rl_hw_opt.learning.pool.view import Judge, Pick, PoolView
 
 
@@ -30,27 +30,27 @@ class Position(NamedTuple):
 
 class Task:
     def __init__(
-        self, bench: Workbench, targets: Targets, weights: Weights, pool: PoolClient
+        self, evaluator: CachedEvaluator, targets: Targets, weights: Weights, pool: PoolClient
     ) -> None:
-        self.bench, self.targets = bench, targets
-        settings, shape = bench.benchmark.settings, bench.benchmark.shape
+        self.evaluator, self.benchmark, self.targets = evaluator, evaluator.benchmark, targets
+        settings, shape = evaluator.benchmark.settings, evaluator.benchmark.shape
         self.shape = shape
-        start = baseline = bench.measure_firmly(shape.start, targets)
+        start = baseline = evaluator.measure_firmly(shape.start, targets)
         if not np.array_equal(shape.start, shape.baseline):
-            baseline = bench.measure_firmly(shape.baseline, targets)
+            baseline = evaluator.measure_firmly(shape.baseline, targets)
         self.rewards: CountedReward | MeasuredReward = CountedReward(settings, weights)
-        if not isinstance(bench.evaluator, Counting):
+        if not isinstance(evaluator.uncached, Counting):
             self.rewards = MeasuredReward(settings, weights, baseline.values)
         judge = Judge(
-            f"{bench.evaluator.name} at {[float(target) for target in targets]}",
+            f"{evaluator.name} at {[float(target) for target in targets]}",
             lambda values: self.rewards.cost(values).ppa,
             self.rewards.name,
             self.rewards.gain,
             shape.distance,
             shape.fits,
         )
-        first = (shape.store(shape.start), Measurement(start.values, bench.detail(start)))
-        key, saved = bench.benchmark.problem.key, bench.benchmark.saved
+        first = (shape.store(shape.start), Measurement(start.values, evaluator.detail(start)))
+        key, saved = evaluator.benchmark.problem.key, evaluator.benchmark.saved
         self.view = PoolView(pool, key, settings, judge, *first, saved)
         self.imagination, self._imagined_share = None, 0.0
         if isinstance(settings, TreeSettings) and isinstance(shape, TreeShape):
@@ -64,12 +64,12 @@ class Task:
         state = self.shape.restore(pick.state)
         try:
             position = self._position(
-                state, self.bench.recall(state, self.targets, pick.measurement)
+                state, self.evaluator.recall(state, self.targets, pick.measurement)
             )
         except RunError:
             return None
         known = pick.measurement or Measurement(
-            position.evaluation.values, self.bench.detail(position.evaluation)
+            position.evaluation.values, self.evaluator.detail(position.evaluation)
         )
         self.view.visit(pick, known)
         return position
@@ -77,8 +77,10 @@ class Task:
     def glance_at(self, pick: Pick) -> Position:
         """A start state for a scorer to look at. One that we never measured counts as the start."""
         state = self.shape.restore(pick.state)
-        if self.bench.benchmark.settings.timing_in_observation:
-            return self._position(state, self.bench.recall(state, self.targets, pick.measurement))
+        if self.benchmark.settings.timing_in_observation:
+            return self._position(
+                state, self.evaluator.recall(state, self.targets, pick.measurement)
+            )
         known = Evaluation(pick.measurement.values) if pick.measurement else self.start.evaluation
         return Position(state, known, self.rewards.cost(known.values))
 
@@ -89,17 +91,17 @@ class Task:
             values = self.imagination.imagine(state)
             evaluation = last.evaluation._replace(values=values)
             return Position(state, evaluation, self.rewards.cost(values), imagined=True)
-        return self._offer(state, self.bench.measure_step(edit, self.targets, last.evaluation))
+        return self._offer(state, self.evaluator.measure_step(edit, self.targets, last.evaluation))
 
     def check_imagined_best(self) -> None:
         """Measure the most promising imagined state: only so can it reach the shared pool."""
         state = self.imagination.take_promising(self.view.best.cost) if self.imagination else None
         if state is not None:
             with suppress(RunError):
-                self._offer(state, self.bench.measure(state, self.targets))
+                self._offer(state, self.evaluator.measure(state, self.targets))
 
     def _offer(self, state: State, evaluation: Evaluation) -> Position:
-        detail = partial(self.bench.detail, evaluation)
+        detail = partial(self.evaluator.detail, evaluation)
         self.view.offer(self.shape.store(state), evaluation.values, detail)
         return self._position(state, evaluation)
 

@@ -7,8 +7,8 @@ from rl_hw_opt.compilers.failures import CompilerFailure, write_reproducer
 from rl_hw_opt.files import cache_folder
 from rl_hw_opt.learning.envs.base import BaseEnv, Runner
 from rl_hw_opt.learning.envs.compilers.settings import CompilerSettings
+from rl_hw_opt.learning.pool.archive import Measurement
 from rl_hw_opt.learning.pool.settings import PoolSettings
-from rl_hw_opt.learning.pool.shelf import Measurement
 from rl_hw_opt.learning.pool.view import Judge, PoolView
 
 Step = tuple[Any, float, bool, bool, dict[str, Any]]

@@ -7,11 +7,10 @@ import gymnasium
 import numpy as np
 
 from rl_hw_opt.errors import InputError, did_you_mean
-from rl_hw_opt.learning.policies.inlining import GreedyInliner
+from rl_hw_opt.learning.playing.episodes import Player, RandomPlayer
+from rl_hw_opt.learning.playing.searches import Annealing, BudgetUsed, Greedy, GreedyInliner
 from rl_hw_opt.learning.policies.layout import Layout
-from rl_hw_opt.learning.policies.playing import Player, RandomPlayer
 from rl_hw_opt.learning.policies.policy import Policy
-from rl_hw_opt.learning.policies.searches import Annealing, Greedy, Progress
 
 BUILT_IN = ("random", "greedy", "annealing")
 GUIDED = "annealing+"
@@ -26,7 +25,7 @@ def named_player(
     env: gymnasium.Env,
     seed: int,
     greedy: bool | None = None,
-    progress: Progress | None = None,
+    progress: BudgetUsed | None = None,
 ) -> Player:
     """A built-in, `annealing+POLICY`, `feature:NAME`, a policy's path, or `module:callable`."""
     layout = Layout.of(env.observation_space, env.action_space)

@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.learning.envs.circuits.cost_model import HEADS, CostModel
-from rl_hw_opt.learning.policies.playing import RandomPlayer
+from rl_hw_opt.learning.playing.episodes import RandomPlayer
 
 _FEWEST = 25
 _STEPS_FOR_A_STATE = 10  # A small tree has few states, so a walk must be allowed to give up.

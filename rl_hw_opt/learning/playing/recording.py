@@ -13,14 +13,14 @@ import pyarrow.parquet as parquet
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.files import write_atomically
+from rl_hw_opt.learning.playing.episodes import Transition
 from rl_hw_opt.learning.policies.layout import Layout
-from rl_hw_opt.learning.policies.playing import Step
 
 FORMAT = 1
 _ABOUT = b"rl_hw_opt"
 
 
-def write_recording(path: Path, layout: Layout, episodes: Sequence[Sequence[Step]]) -> None:
+def write_recording(path: Path, layout: Layout, episodes: Sequence[Sequence[Transition]]) -> None:
     """Observations are stored flattened, in the order of `layout`."""
     steps = [step for episode in episodes for step in episode]
 

@@ -7,20 +7,21 @@ from contextlib import suppress
 
 from rl_hw_opt.errors import RunError
 from rl_hw_opt.learning.envs.base import BaseEnv
+from rl_hw_opt.learning.envs.circuits.base_settings import CircuitBenchmark
 from rl_hw_opt.learning.envs.circuits.evaluators import Direct, Evaluation, Targets, make_evaluator
 from rl_hw_opt.learning.envs.circuits.front import from_text, to_text
-from rl_hw_opt.learning.envs.circuits.prepared import Benchmark
 from rl_hw_opt.learning.envs.circuits.shapes import Edit, State
-from rl_hw_opt.learning.pool.shelf import Measurement
+from rl_hw_opt.learning.pool.archive import Measurement
 
 _RETRIES = 2
 
 
-class Workbench:
-    def __init__(self, benchmark: Benchmark, env: BaseEnv) -> None:
+class CachedEvaluator:
+    def __init__(self, benchmark: CircuitBenchmark, env: BaseEnv) -> None:
         self.benchmark, self._env = benchmark, env
-        self.evaluator = make_evaluator(benchmark, lambda: env.scratch, env.runner.cpus)
-        direct = self.evaluator if isinstance(self.evaluator, Direct) else None
+        self.uncached = make_evaluator(benchmark, lambda: env.scratch, env.runner.cpus)
+        self.name, self.targets = self.uncached.name, self.uncached.targets
+        direct = self.uncached if isinstance(self.uncached, Direct) else None
         self._burster = direct if direct and direct.moves else None
         self._cache: OrderedDict[tuple[Targets, bytes], Evaluation] = OrderedDict()
 
@@ -31,7 +32,7 @@ class Workbench:
             self._cache.move_to_end(key)
             self._env.counters["cache_hits"] += 1
             return self._cache[key]
-        evaluation = self._counted(lambda: self.evaluator.evaluate(state, targets))
+        evaluation = self._counted(lambda: self.uncached.evaluate(state, targets))
         if self.benchmark.settings.measures_cells:  # Anything else is as cheap as the cache.
             self._cache[key] = evaluation._replace(built=())
             if len(self._cache) > self.benchmark.settings.cache_size:

@@ -1,4 +1,4 @@
-"""Playing episodes in one process."""
+"""The loop that plays episodes, and random play."""
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import count
@@ -13,7 +13,7 @@ Player = Callable[[Any], Any]
 """From an observation to an action. One with memory has a method `begin`, for each episode."""
 
 
-class Step(NamedTuple):
+class Transition(NamedTuple):
     observation: Any
     action: int
     reward: float
@@ -39,20 +39,22 @@ def play(
     episodes: int | None = None,
     steps: int | None = None,
     seed: int = 0,
-) -> Iterator[list[Step]]:
+) -> Iterator[list[Transition]]:
     """Episodes until either limit is reached. The limit on steps may cut the last one short."""
     taken = 0
     for number in range(episodes) if episodes else count():
         observation, _ = env.reset(seed=None if number else seed)
         if hasattr(player, "begin"):
             player.begin()
-        episode: list[Step] = []
+        episode: list[Transition] = []
         while not episode or not (episode[-1].terminated or episode[-1].truncated):
             action = player(observation)
             after, reward, terminated, truncated, _ = env.step(action)
             taken += 1
             truncated = truncated or taken == steps
-            episode.append(Step(observation, action, float(reward), after, terminated, truncated))
+            episode.append(
+                Transition(observation, action, float(reward), after, terminated, truncated)
+            )
             observation = after
         yield episode
         if taken == steps:

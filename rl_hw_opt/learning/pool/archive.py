@@ -1,4 +1,4 @@
-"""All that the pool holds for one problem, and the changes that runners make to it.
+"""An archive, which is all that the pool holds for one problem, and the changes made to it.
 
 States are JSON values and details are text. The pool looks inside neither.
 """
@@ -25,7 +25,7 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class Entry:
+class StartState:
     """A start state, with its measurement by each evaluator that has seen it."""
 
     state: Any
@@ -59,7 +59,7 @@ class Begin:
 
     ranking: str
     best: Best
-    entries: tuple[tuple[Entry, int], ...]
+    entries: tuple[tuple[StartState, int], ...]
     capacity: int
 
 
@@ -69,7 +69,7 @@ class Offer:
 
     ranking: str
     best: Best
-    entry: Entry | None
+    entry: StartState | None
     ties: bool = False
     diverse: bool = False
 
@@ -95,17 +95,17 @@ point_of = operator.attrgetter("point")
 
 
 @dataclass
-class Shelf:
+class Archive:
     """`entries` and `visits` have the same keys, oldest first. `front` is sorted by point."""
 
     capacity: int = 0
-    entries: dict[str, Entry] = field(default_factory=dict)
+    entries: dict[str, StartState] = field(default_factory=dict)
     visits: dict[str, int] = field(default_factory=dict)
     best: dict[str, Best] = field(default_factory=dict)
     front: tuple[FrontItem, ...] = ()
 
-    def copy(self) -> "Shelf":
-        return Shelf(self.capacity, {**self.entries}, {**self.visits}, {**self.best}, self.front)
+    def copy(self) -> "Archive":
+        return Archive(self.capacity, {**self.entries}, {**self.visits}, {**self.best}, self.front)
 
     def improves_front(self, point: Point) -> bool:
         """Only an earlier item can cover a point, and the nearest is the likeliest to."""
@@ -152,7 +152,7 @@ class Shelf:
         if offer.entry:
             self._admit(replace(offer.entry, reason=reason), 1)
 
-    def _admit(self, entry: Entry, visits: int) -> None:
+    def _admit(self, entry: StartState, visits: int) -> None:
         key = state_key(entry.state)
         if old := self.entries.pop(key, None):
             entry = replace(entry, measurements=old.measurements | entry.measurements)

@@ -14,7 +14,7 @@ from rl_hw_opt.hardware.results.front import Entry, Front
 from rl_hw_opt.hardware.timing.measure import Measures
 from rl_hw_opt.learning.envs.circuits.front import start_measures, to_entry
 from rl_hw_opt.learning.pool.actor import ActorLink
-from rl_hw_opt.learning.training.plan import Plan
+from rl_hw_opt.learning.training.plan import TrialPlan
 from rl_hw_opt.learning.training.storage import Storage
 
 POLL_SECONDS = 2.0
@@ -23,7 +23,7 @@ _REST = 5  # Checking netlists takes at most a sixth of a core from training.
 _POOL_TIMEOUT = 60.0
 
 
-class KeptFront:
+class ProblemFront:
     """One problem's front, beginning with what its folder already holds."""
 
     def __init__(
@@ -53,28 +53,28 @@ class KeptFront:
         self.front = Front(self.listed)
 
 
-class Keeper:
+class FrontCollector:
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
-        self.fronts: dict[str, KeptFront] = {}
+        self.fronts: dict[str, ProblemFront] = {}
         self.summary: dict[str, Any] = {"problems": {}}
         self.error: Exception | None = None
         self._cursor = None
 
-    def follow(self, plan: Plan) -> dict[str, tuple[float, float]]:
+    def follow(self, plan: TrialPlan) -> dict[str, tuple[float, float]]:
         """Keep fronts for a trial's problems, and give their hypervolume references."""
         if plan.problems.keys() - self.fronts.keys():
             settings: Any = plan.settings
             starts = start_measures(settings, plan.prepared)
             for each in plan.prepared.benchmarks:
                 if (key := each.problem.key) in starts and key not in self.fronts:
-                    kept = KeptFront(self.storage, each.problem, each.settings, starts[key])
+                    kept = ProblemFront(self.storage, each.problem, each.settings, starts[key])
                     # A new mapping, since the thread may be reading the old one.
                     self.fronts = self.fronts | {key: kept}
         return {key: self.fronts[key].reference for key in plan.problems}
 
     @contextmanager
-    def keeping(self, link: ActorLink | None) -> Iterator[None]:
+    def collecting(self, link: ActorLink | None) -> Iterator[None]:
         """A fault of the thread, such as a full disk, is left in `error` for the run to raise."""
         if not link:
             yield
@@ -91,7 +91,7 @@ class Keeper:
                     self.error = error
                 spent = time.thread_time() - began
 
-        thread = threading.Thread(target=loop, name="front keeper", daemon=True)
+        thread = threading.Thread(target=loop, name="front collector", daemon=True)
         thread.start()
         try:
             yield

@@ -16,7 +16,7 @@ from ray.rllib.env.single_agent_episode import SingleAgentEpisode
 from rl_hw_opt.errors import InputError
 
 
-class StockPlayer:
+class RllibPlayer:
     """Runs the checkpoint's connectors around its module, as an env runner would."""
 
     def __init__(

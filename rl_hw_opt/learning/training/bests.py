@@ -12,7 +12,7 @@ Point = tuple[float, float]  # area, delay
 
 
 @dataclass
-class Tally:
+class Bests:
     """Each field is by problem."""
 
     points: dict[str, list[Point]] = field(default_factory=dict)
@@ -25,7 +25,7 @@ class Tally:
             points = list(zip(info["area"], info["delay"], strict=True))
             self._add(problem, points, min(info["power"]))
 
-    def absorb(self, other: "Tally") -> None:
+    def absorb(self, other: "Bests") -> None:
         for problem, ppa in other.ppa.items():
             self.ppa[problem] = min(self.ppa.get(problem, inf), ppa)
         for problem, points in other.points.items():

@@ -1,19 +1,21 @@
-"""Searches over a circuit environment's actions, as players that look before they step."""
+"""Searches over an environment's actions, as players that look before they step."""
 
 import math
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from statistics import median
 from typing import Any
 
 import gymnasium
 import numpy as np
 
+from rl_hw_opt.compilers.failures import CompilerFailure
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.learning.policies.layout import MASK
 from rl_hw_opt.learning.policies.policy import Policy
 
-Progress = Callable[[], float]
+BudgetUsed = Callable[[], float]
 """The share of its budget that a search has used. At 1, it looks no further."""
 
 # Temperatures, as shares of the median change in cost.
@@ -26,7 +28,7 @@ def can_search(env: gymnasium.Env) -> bool:
 
 
 class _Search:
-    def __init__(self, env: gymnasium.Env, seed: int, progress: Progress | None = None) -> None:
+    def __init__(self, env: gymnasium.Env, seed: int, progress: BudgetUsed | None = None) -> None:
         if not can_search(env):
             raise InputError("This search needs a circuit environment, which can undo.")
         self._env: Any = env.unwrapped
@@ -69,7 +71,7 @@ class Annealing(_Search):
         self,
         env: gymnasium.Env,
         seed: int,
-        progress: Progress | None = None,
+        progress: BudgetUsed | None = None,
         guide: Policy | None = None,
     ) -> None:
         super().__init__(env, seed, progress)
@@ -94,3 +96,21 @@ class Annealing(_Search):
 
     def _temperature(self) -> float:
         return median(self._sizes or [0.0]) * _HOT * (_COLD / _HOT) ** min(self._progress(), 1)
+
+
+class GreedyInliner:
+    """Overrules clang wherever that gives less code, with clang deciding the later calls."""
+
+    def __init__(self, env: Any) -> None:
+        self._env = env.unwrapped
+
+    def begin(self) -> None:
+        self._size = self._env.oz_size
+
+    def __call__(self, observation: Any) -> int:
+        usual: int = self._env.heuristic_action()
+        with suppress(CompilerFailure):
+            if (size := self._env.preview_size(1 - usual)) < self._size:
+                self._size = size
+                return 1 - usual
+        return usual

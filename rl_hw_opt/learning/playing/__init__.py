@@ -1,0 +1,1 @@
+"""Playing episodes in one process: the players, the searches, and recordings of their play."""
