@@ -13,7 +13,7 @@ from rl_hw_opt.compilers import toolchain
 from rl_hw_opt.compilers.llvm import compiler_gym_files
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.files import cache_folder
-from rl_hw_opt.hardware.eda.pyosys import yosys_command
+from rl_hw_opt.hardware.pyosys import yosys_command
 from rl_hw_opt.processes import usable_cores
 
 _SECONDS = 60

@@ -7,7 +7,7 @@ import numpy as np
 from rl_hw_opt.hardware.chip.block import Block, BlockTiming, Register, time_block
 from rl_hw_opt.hardware.chip.parts import ENABLE_FANOUT, Launcher, Parts, Step
 from rl_hw_opt.hardware.chip.schedule import Scheduler
-from rl_hw_opt.hardware.netlist.netlist import Gate, Netlist
+from rl_hw_opt.hardware.netlist.netlist import GateRow, Netlist
 from rl_hw_opt.hardware.netlist.verilog import net_names
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.timing.sdc import ENABLE_PORT
@@ -71,7 +71,7 @@ class _Builder:
         self.switches, self.latency = scheduler.switches, scheduler.stages - 1
         self.names = net_names(parts.problem.function, netlist.net_count)
         self.origins = list(range(netlist.net_count))
-        self.gates: list[Gate] = []
+        self.gates: list[GateRow] = []
         self.registers: list[Register] = []
         self.made_in: dict[int, int] = {}
         self.registered: dict[_Copy, int] = {}

@@ -9,15 +9,14 @@ from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.arithmetic.tree_file import read_tree
 from rl_hw_opt.hardware.chip.options import HandOff
 from rl_hw_opt.hardware.chip.staging import realise
+from rl_hw_opt.hardware.netlist.flat_reader import is_netlist_file, read_netlist_file
 from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.netlist.simulate import find_mismatch
-from rl_hw_opt.hardware.netlist.structure import MAX_CHARACTERS
 from rl_hw_opt.hardware.netlist.verilog_reader import read_verilog
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.proof.check import check
 from rl_hw_opt.hardware.timing.measure import Measures
 
-NETLIST_SUFFIXES = (".v", ".sv", ".vg", ".gv")
 TREE_TARGETS = 4
 _EXHAUSTIVE_BITS = 16
 _BATCHES, _BATCH = 8, 4096
@@ -31,8 +30,8 @@ class Score(NamedTuple):
 
 def score(problem: Problem, path: Path, hand_off: HandOff, booth: bool = False) -> list[Score]:
     """One score for a netlist, or several for a tree file, from its fastest to its smallest."""
-    if path.suffix.lower() in NETLIST_SUFFIXES:
-        netlist = read_verilog(problem, _read(path), str(path))
+    if is_netlist_file(path):
+        netlist = read_verilog(problem, read_netlist_file(path), str(path))
         checked = [(str(path), netlist, _simulate(problem, netlist, path))]
     else:
         checked = _build_tree(problem, path, booth)
@@ -40,14 +39,6 @@ def score(problem: Problem, path: Path, hand_off: HandOff, booth: bool = False) 
         Score(name, realise(problem, netlist, hand_off).measures, evidence)
         for name, netlist, evidence in checked
     ]
-
-
-def _read(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            return file.read(MAX_CHARACTERS + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def _simulate(problem: Problem, netlist: Netlist, path: Path) -> str:

@@ -7,119 +7,187 @@ with wires for registers, that many enabled cycles later. That netlist has its o
 
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
 
 from rl_hw_opt.hardware.liberty.boolean import variable
-from rl_hw_opt.hardware.netlist.hierarchy import flat_module
+from rl_hw_opt.hardware.liberty.cell import Cell, FlipFlop
+from rl_hw_opt.hardware.netlist.flat import ONE, UNKNOWN, ZERO, FlatModule, Instance
+from rl_hw_opt.hardware.netlist.flat_reader import read_flat
 from rl_hw_opt.hardware.netlist.netlist import Netlist
-from rl_hw_opt.hardware.netlist.structure import UNKNOWN, Bit, Instance, Module
-from rl_hw_opt.hardware.netlist.verilog_reader import link
+from rl_hw_opt.hardware.netlist.verilog_reader import POWER_PIN, link, logic_instances
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.proof.logic import NotProven, compose
 from rl_hw_opt.hardware.timing.sdc import CLOCK_PORT, ENABLE_PORT
 
-_CLOCK, _ENABLE = Bit(CLOCK_PORT), Bit(ENABLE_PORT)
+_ALL = 0xFF
 _ENABLED, _NEW, _OLD = (variable(i, 3) for i in range(3))
+_INVERTER = (0b01,)
+
+
+class _Register(NamedTuple):
+    data: int
+    inverting: bool  # whether its output is the inverse of what it loaded
 
 
 def unpipeline(problem: Problem, verilog: str, source: str, latency: int) -> Netlist:
     """The combinational netlist that the pipeline delays by `latency`. Raises `NotProven`."""
-    circuit = _Circuit(problem, flat_module(verilog, source))
-    wires = {output: circuit.loaded_value(data, output) for output, data in circuit.data.items()}
-    opened = replace(
-        circuit.module,
-        ports=[port for port in circuit.module.ports if port.bits not in ([_CLOCK], [_ENABLE])],
-        instances=[g for g in circuit.gates if circuit.gated.isdisjoint(circuit.reads(g))],
-        assigns=[*circuit.module.assigns, *wires.items()],
-    )
+    circuit = _Circuit(problem, read_flat(verilog, source, problem.library))
+    opened = circuit.opened()
     netlist = link(problem, opened)
     circuit.check_ranks(opened, latency)
     return netlist
 
 
 class _Circuit:
-    def __init__(self, problem: Problem, module: Module) -> None:
+    def __init__(self, problem: Problem, module: FlatModule) -> None:
         self.module, self.library = module, problem.library
+        self.clock = self._control(CLOCK_PORT)
+        self.enable = self._control(ENABLE_PORT) if ENABLE_PORT in module.ports else None
         flops = {flop.name: flop for flop in self.library.flip_flops}
-        self.gates = [each for each in module.instances if each.cell not in flops]
-        self.data: dict[Bit, Bit] = {}  # by each register's output
-        for each in module.instances:
-            if flop := flops.get(each.cell):
-                if _pin(each, flop.clock) != _CLOCK:
-                    raise NotProven(f"{each.name} is not clocked by {CLOCK_PORT}")
-                if set(each.pins) != {flop.clock, flop.data, flop.output}:
-                    raise NotProven(f"{each.name} must connect its clock, data and output alone")
-                self.data[_pin(each, flop.output)] = _pin(each, flop.data)
-            elif each.cell not in self.library.index:
-                raise NotProven(f"{each.name} is a {each.cell}, which is not a known cell")
-        self._check_drivers()
-        self.drivers = {bit: (g, i) for g in self.gates for i, bit in enumerate(self.writes(g))}
-        self.enabled = any(port.bits == [_ENABLE] for port in module.ports)
-        self.gated = {_ENABLE} if self.enabled else set()  # the nets that the enable reaches
-        for bit in _ordered({bit: self.reads(gate) for bit, (gate, _) in self.drivers.items()}):
-            if bit in self.drivers and not self.gated.isdisjoint(self.reads(self.drivers[bit][0])):
-                self.gated.add(bit)
-        self.gated.discard(UNKNOWN)
+        instances = logic_instances(self.library, module)
+        self.gates = [each for each in instances if each.cell not in flops]
+        for gate in self.gates:
+            if gate.cell not in self.library.index:
+                raise NotProven(f"{gate.name} is a {gate.cell}, which is not a known cell")
+        placed = [(each, flops[each.cell]) for each in instances if each.cell in flops]
+        self._check_drivers([_net(each, flop.output) for each, flop in placed])
+        self.drivers = {net: (g, i) for g in self.gates for i, net in enumerate(self.writes(g))}
+        self.drivers.pop(UNKNOWN, None)
+        self.registers = {_net(each, f.output): self._register(each, f) for each, f in placed}
+        self.gated = set() if self.enable is None else {self.enable}  # what the enable reaches
+        for net in self._ordered({net: self.reads(g) for net, (g, _) in self.drivers.items()}):
+            if net in self.drivers and not self.gated.isdisjoint(self.reads(self.drivers[net][0])):
+                self.gated.add(net)
 
-    def _check_drivers(self) -> None:
-        inputs = [bit for p in self.module.ports if p.direction == "input" for bit in p.bits]
-        if _CLOCK not in inputs:
-            raise NotProven(f"there is no input {CLOCK_PORT}")
-        driven = [bit for gate in self.gates for bit in self.writes(gate) if bit != UNKNOWN]
-        driven += [*inputs, *self.data, *(target for target, _ in self.module.assigns)]
-        registers = len(self.module.instances) - len(self.gates)
-        if len(set(driven)) < len(driven) or len(self.data) < registers:
-            raise NotProven("a net has two drivers")
+    def _control(self, name: str) -> int:
+        port = self.module.ports.get(name)
+        if port is None or port.direction != "input" or len(port.nets) != 1:
+            raise NotProven(f"{name} is not an input of one bit")
+        return port.nets[0]
 
-    def reads(self, gate: Instance) -> list[Bit]:
-        return [_pin(gate, p) for p in self.library.cells[self.library.index[gate.cell]].inputs]
+    def _check_drivers(self, register_outputs: list[int]) -> None:
+        driven = [net for gate in self.gates for net in self.writes(gate) if net != UNKNOWN]
+        driven += [*self.module.nets_of("input"), *register_outputs, *self.module.assigns]
+        seen = {ZERO, ONE}
+        for net in driven:
+            if net in seen:
+                raise NotProven(f"{self.module.net_names[net]} has two drivers")
+            seen.add(net)
 
-    def writes(self, gate: Instance) -> list[Bit]:
-        return [_pin(gate, p) for p in self.library.cells[self.library.index[gate.cell]].outputs]
+    def _register(self, instance: Instance, flop: FlipFlop) -> _Register:
+        if self._source(instance, flop.clock) != self.clock:
+            raise NotProven(f"{instance.name} is not clocked by {CLOCK_PORT}")
+        ties = dict(getattr(flop, "ties", ()))
+        wanted = {flop.clock, flop.data, flop.output, *ties}
+        signals = {pin for pin in instance.pins if not POWER_PIN.fullmatch(pin)}
+        if signals != wanted or _net(instance, flop.output) == UNKNOWN:
+            raise NotProven(f"{instance.name} must connect {', '.join(sorted(wanted))} alone")
+        for pin, level in ties.items():
+            if self._constant(self._source(instance, pin)) != level:
+                raise NotProven(f"pin {pin} of {instance.name} is not tied to {int(level)}")
+        return _Register(self._source(instance, flop.data), getattr(flop, "inverting", False))
 
-    def loaded_value(self, data: Bit, output: Bit) -> Bit:
-        """The net that a register loads when it is enabled. It must hold when it is not."""
-        if not self.enabled:
-            return data
-        tables = {_ENABLE: _ENABLED, output: _OLD}
-        truth = self._truth(data, tables)
-        loaded = [bit for bit in tables if bit not in self.gated and bit != output]
-        if len(loaded) != 1 or truth != _ENABLED & _NEW | ~_ENABLED & _OLD:
-            raise NotProven(f"the register {output} does not load and hold by {ENABLE_PORT}")
-        return loaded[0]
+    def _constant(self, net: int) -> int | None:
+        """The level of a constant, or of a tie cell's output."""
+        if net in self.drivers and not self.cell(self.drivers[net][0]).inputs:
+            gate, output = self.drivers[net]
+            return self.cell(gate).truth[output] & 1
+        return net if net in (ZERO, ONE) else None
 
-    def _truth(self, bit: Bit, tables: dict[Bit, int]) -> int:
-        """Over the enable, the register's output, and any other net as the new value."""
-        if bit not in tables and bit in self.gated:
-            gate, output = self.drivers[bit]
-            inputs = tuple(self._truth(each, tables) for each in self.reads(gate))
-            truth = self.library.cells[self.library.index[gate.cell]].truth[output]
-            tables[bit] = compose(truth, inputs, 0xFF)
-        return tables.setdefault(bit, _NEW)
+    def _source(self, instance: Instance, pin: str) -> int:
+        return self.module.origin(_net(instance, pin))
 
-    def check_ranks(self, opened: Module, latency: int) -> None:
-        sources = {bit: self.reads(gate) for gate in opened.instances for bit in self.writes(gate)}
-        sources.update((target, [source]) for target, source in opened.assigns)
+    def cell(self, gate: Instance) -> Cell:
+        return self.library.cells[self.library.index[gate.cell]]
+
+    def reads(self, gate: Instance) -> list[int]:
+        return [self._source(gate, pin) for pin in self.cell(gate).inputs]
+
+    def writes(self, gate: Instance) -> list[int]:
+        return [_net(gate, pin) for pin in self.cell(gate).outputs]
+
+    def opened(self) -> FlatModule:
+        """The module without its controls, and with a wire or an inverter for each register."""
+        controls = (CLOCK_PORT, ENABLE_PORT)
+        opened = replace(
+            self.module,
+            ports={name: port for name, port in self.module.ports.items() if name not in controls},
+            instances=[gate for gate in self.gates if self.gated.isdisjoint(self.reads(gate))],
+            assigns=dict(self.module.assigns),
+        )
+        inverter = next(c for c in self.library.cells if (len(c.inputs), c.truth) == (1, _INVERTER))
+        for output in self.registers:
+            loaded, inverted = self._loaded_value(output)
+            if inverted:
+                pins = {inverter.inputs[0]: (loaded,), inverter.outputs[0]: (output,)}
+                name = f"the register {opened.net_names[output]}"
+                opened.instances.append(Instance(name, inverter.name, pins, {}))
+            else:
+                opened.assign(output, loaded)
+        return opened
+
+    def _loaded_value(self, output: int) -> tuple[int, bool]:
+        """The net that `output` takes when enabled, and whether inverted. Else it must hold."""
+        data, inverting = self.registers[output]
+        if self.enable is None:
+            return data, inverting
+        tables = {self.enable: _ENABLED, output: _OLD}
+        loaded: list[int] = []
+        following = self._truth(data, output, tables, loaded) ^ _ALL * inverting
+        for inverted, new in ((False, _NEW), (True, _NEW ^ _ALL)):
+            if len(loaded) == 1 and following == _ENABLED & new | ~_ENABLED & _OLD:
+                return loaded[0], inverted
+        name = self.module.net_names[output]
+        raise NotProven(f"the register {name} does not load and hold by {ENABLE_PORT}")
+
+    def _truth(self, net: int, output: int, tables: dict[int, int], loaded: list[int]) -> int:
+        """Over the enable, the register's output, and the new value. That is any other net."""
+        if net not in tables:
+            if net in self.gated or self._repeats(net, output):
+                gate, index = self.drivers[net]
+                inputs = tuple(self._truth(n, output, tables, loaded) for n in self.reads(gate))
+                tables[net] = compose(self.cell(gate).truth[index], inputs, _ALL)
+            else:
+                tables[net] = _NEW
+                loaded.append(net)
+        return tables[net]
+
+    def _repeats(self, net: int, output: int) -> bool:
+        """Whether only buffers and inverters lie between `output` and `net`."""
+        while net in self.drivers and len(sources := self.reads(self.drivers[net][0])) == 1:
+            net = sources[0]
+        return net == output
+
+    def check_ranks(self, opened: FlatModule, latency: int) -> None:
+        sources = {
+            net: [_net(gate, pin) for pin in self.cell(gate).inputs]
+            for gate in opened.instances
+            for net in self.writes(gate)
+        }
+        sources.update((target, [source]) for target, source in opened.assigns.items())
         sources.pop(UNKNOWN, None)
-        ranks = {bit: 0 for p in opened.ports if p.direction == "input" for bit in p.bits}
-        for bit in _ordered(sources):
-            met = {ranks[source] for source in sources.get(bit, ()) if source in ranks}
+        ranks, names = dict.fromkeys(opened.nets_of("input"), 0), opened.net_names
+        for net in self._ordered(sources):
+            met = {ranks[source] for source in sources.get(net, ()) if source in ranks}
             if len(met) > 1:
-                raise NotProven(f"{bit} mixes values of different cycles")
+                raise NotProven(f"{names[net]} mixes values of different cycles")
             if met:
-                ranks[bit] = met.pop() + (bit in self.data)
-            elif bit in self.data:
-                raise NotProven(f"the register {bit} holds a constant, which is unknown at first")
-        for bit in (bit for p in opened.ports if p.direction == "output" for bit in p.bits):
-            if ranks.get(bit, latency) != latency:
-                raise NotProven(f"{bit} comes after {ranks[bit]} cycles, not {latency}")
+                ranks[net] = met.pop() + (net in self.registers)
+            elif net in self.registers:
+                raise NotProven(
+                    f"the register {names[net]} holds a constant, which is unknown at first"
+                )
+        for net in opened.nets_of("output"):
+            if ranks.get(net, latency) != latency:
+                raise NotProven(f"{names[net]} comes after {ranks[net]} cycles, not {latency}")
+
+    def _ordered(self, sources: dict[int, list[int]]) -> list[int]:
+        try:
+            return list(TopologicalSorter(sources).static_order())
+        except CycleError as error:
+            name = self.module.net_names[error.args[1][0]]
+            raise NotProven(f"there is a loop through {name}") from None
 
 
-def _pin(instance: Instance, pin: str) -> Bit:
-    return instance.pins.get(pin, [UNKNOWN])[0]
-
-
-def _ordered(sources: dict[Bit, list[Bit]]) -> list[Bit]:
-    try:
-        return list(TopologicalSorter(sources).static_order())
-    except CycleError as error:
-        raise NotProven(f"there is a loop through {error.args[1][0]}") from None
+def _net(instance: Instance, pin: str) -> int:
+    return instance.pins.get(pin, (UNKNOWN,))[0]

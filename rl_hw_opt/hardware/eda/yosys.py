@@ -15,10 +15,10 @@ from numpy.typing import ArrayLike
 from rl_hw_opt import processes
 from rl_hw_opt.errors import InputError, RunError, did_you_mean
 from rl_hw_opt.hardware.eda.abc_library import TWO_INVERTERS, abc_liberty, full_adder_map, inverter
-from rl_hw_opt.hardware.eda.pyosys import yosys_command
 from rl_hw_opt.hardware.eda.rtl import TOP, tree_verilog
-from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Gate, Netlist
+from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, GateRow, Netlist
 from rl_hw_opt.hardware.problem import OUTPUT_PORT, Problem
+from rl_hw_opt.hardware.pyosys import yosys_command
 
 SIZING = "buffer; upsize {D}; dnsize {D}"
 FAST_MAPPING = f"strash; dretime; map {{D}}; {SIZING}"  # what `abc -fast` ran in older Yosys
@@ -135,7 +135,7 @@ def _netlist(problem: Problem, module: dict[str, Any]) -> Netlist:
         if (i := pending.pop()) not in reads:
             reads[i] = [drivers[bit] for bit in cells[i][1] if bit not in nets]
             pending += reads[i]
-    gates: list[Gate] = []
+    gates: list[GateRow] = []
     for kind, inputs, outputs in (cells[i] for i in TopologicalSorter(reads).static_order()):
         sources = [nets[bit] for bit in inputs]
         if kind == TWO_INVERTERS:

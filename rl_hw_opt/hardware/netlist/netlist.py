@@ -12,7 +12,7 @@ from rl_hw_opt.hardware.liberty.cell import MAX_INPUTS, MAX_OUTPUTS
 
 FIRST_INPUT = 2
 Ints = NDArray[np.int32]
-Gate = tuple[int, Sequence[int], Sequence[int]]
+GateRow = tuple[int, Sequence[int], Sequence[int]]  # a cell, its input nets and its output nets
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Netlist:
 
     @classmethod
     def from_gates(
-        cls, gates: Iterable[Gate], output_nets: Sequence[int], net_count: int
+        cls, gates: Iterable[GateRow], output_nets: Sequence[int], net_count: int
     ) -> "Netlist":
         """From (cell, input nets, output nets) for each gate."""
         rows = list(gates)

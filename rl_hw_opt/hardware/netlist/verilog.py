@@ -10,27 +10,37 @@ from rl_hw_opt.hardware.liberty.cell import Cell
 from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.problem import OUTPUT_PORT, Problem
 
-# The reserved words of Verilog, and those of SystemVerilog that are likely names.
-_KEYWORDS = re.compile(
-    "always(_comb|_ff|_latch)?|and|assert|assign|automatic|begin|bind|bit|break|buf(if[01])?|byte"
-    "|case[xz]?|cell|class|[cnp]mos|config|const|continue|cover|cross|deassign|default|defparam"
-    "|design|disable|dist|do|edge|else|end(case|config|function|generate|module|primitive|specify"
-    "|table|task)?|enum|event|export|final|for(ce|ever|k)?|function|generate|genvar|highz[01]"
-    "|if(none)?|import|incdir|include|initial|inout|input|instance|int|integer|interface|join"
-    "|large|let|liblist|library|local|localparam|logic|longint|macromodule|medium|module|nand"
-    "|negedge|new|nor|not(if[01])?|null|or|output|package|packed|parameter|posedge|primitive"
-    "|priority|program|property|pull(0|1|down|up)|r[cnp]mos|real(time)?|ref|reg|release|repeat"
-    "|return|r?tran(if[01])?|scalared|sequence|shortint|signed|small|specify|specparam|static"
-    "|string|strong[01]|struct|supply[01]|table|task|this|time|tri(0|1|and|or|reg)?|type(def)?"
-    "|union|unique|unsigned|use|uwire|var|vectored|void|wait|wand|weak[01]|while|wire|with|wor"
-    "|xnor|xor"
-)
+# The reserved words of Verilog and SystemVerilog, and those that Icarus adds: bool, wone and wreal.
+_RESERVED_WORDS = """
+    accept_on alias always always_comb always_ff always_latch and assert assign assume automatic
+    before begin bind bins binsof bit bool break buf bufif0 bufif1 byte case casex casez cell
+    chandle checker class clocking cmos config const constraint context continue cover covergroup
+    coverpoint cross deassign default defparam design disable dist do edge else end endcase
+    endchecker endclass endclocking endconfig endfunction endgenerate endgroup endinterface
+    endmodule endpackage endprimitive endprogram endproperty endsequence endspecify endtable endtask
+    enum event eventually expect export extends extern final first_match for force foreach forever
+    fork forkjoin function generate genvar global highz0 highz1 if iff ifnone ignore_bins
+    illegal_bins implements implies import incdir include initial inout input inside instance int
+    integer interconnect interface intersect join join_any join_none large let liblist library local
+    localparam logic longint macromodule matches medium modport module nand negedge nettype new
+    nexttime nmos nor noshowcancelled not notif0 notif1 null or output package packed parameter pmos
+    posedge primitive priority program property protected pull0 pull1 pulldown pullup
+    pulsestyle_ondetect pulsestyle_onevent pure rand randc randcase randsequence rcmos real realtime
+    ref reg reject_on release repeat restrict return rnmos rpmos rtran rtranif0 rtranif1 s_always
+    s_eventually s_nexttime s_until s_until_with scalared sequence shortint shortreal showcancelled
+    signed small soft solve specify specparam static string strong strong0 strong1 struct super
+    supply0 supply1 sync_accept_on sync_reject_on table tagged task this throughout time
+    timeprecision timeunit tran tranif0 tranif1 tri tri0 tri1 triand trior trireg type typedef union
+    unique unique0 unsigned until until_with untyped use uwire var vectored virtual void wait
+    wait_order wand weak weak0 weak1 while wildcard wire with within wone wor wreal xnor xor
+"""
+KEYWORDS = frozenset(_RESERVED_WORDS.split())
 
 
 @lru_cache(maxsize=4096)
 def identifier(name: str) -> str:
     """`name` as Verilog, escaped where it would be read as something else."""
-    if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and not _KEYWORDS.fullmatch(name):
+    if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and name not in KEYWORDS:
         return name
     if not re.fullmatch(r"[!-~]+", name):
         raise InputError(f"{name!r} cannot be a name in Verilog: use ASCII without spaces.")

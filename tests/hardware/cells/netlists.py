@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from rl_hw_opt.hardware.liberty.library import load_library
-from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Gate, Netlist
+from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, GateRow, Netlist
 from rl_hw_opt.hardware.problem import Problem
 
 OSU035 = Path("/usr/share/qflow/tech/osu035/osu035_stdcells.lib")
@@ -18,7 +18,7 @@ def osu035():
 
 def array_multiplier(problem: Problem) -> Netlist:
     """An unsigned multiplier that compresses each column to one bit, oldest bits first."""
-    function, gates = problem.function, list[Gate]()
+    function, gates = problem.function, list[GateRow]()
     count = FIRST_INPUT + function.input_count
 
     def add(truth, *inputs):
@@ -44,7 +44,7 @@ def array_multiplier(problem: Problem) -> Netlist:
 
 def random_netlist(problem: Problem, size: int, seed: int) -> Netlist:
     """Any usable cells, each reading recent nets, with the last nets as the output."""
-    rng, gates = random.Random(seed), list[Gate]()
+    rng, gates = random.Random(seed), list[GateRow]()
     cells = [i for i, c in enumerate(problem.library.cells) if problem.usable[i] and c.inputs]
     count = FIRST_INPUT + problem.function.input_count
     for index in rng.choices(cells, k=size):

@@ -1,0 +1,18 @@
+"""Yosys from the `pyosys` wheel, as a program: in a child process it can be stopped."""
+
+import sys
+
+# ABC's own temporary files land in the working folder, and go with it.
+_RUN = (
+    "import os, sys; os.environ['TMPDIR'] = '.'\n"
+    "from pyosys import libyosys; libyosys.run_pass(sys.argv[1])"
+)
+_LIMIT_MEMORY = (
+    "import resource as r; soft, hard = r.getrlimit(r.RLIMIT_AS)\n"
+    "if not 0 <= soft < {0}: r.setrlimit(r.RLIMIT_AS, ({0}, hard))\n"
+)
+
+
+def yosys_command(yosys_pass: str, gigabytes: int | None = None) -> tuple[str, ...]:
+    limit = _LIMIT_MEMORY.format(gigabytes << 30) if gigabytes else ""
+    return sys.executable, "-P", "-c", limit + _RUN, yosys_pass

@@ -1,0 +1,91 @@
+import random
+import re
+
+import pytest
+
+from rl_hw_opt import processes
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.hardware.netlist.flat import ONE, ZERO
+from rl_hw_opt.hardware.netlist.flat_reader import read_flat
+from rl_hw_opt.hardware.netlist.foreign_verilog import read_with_yosys
+from rl_hw_opt.hardware.netlist.own_verilog import read_own
+from rl_hw_opt.hardware.netlist.verilog import KEYWORDS, identifier
+
+CORE = r"""// A comment
+module \checker  (clk, \bins , down, one, y);
+  input clk;
+  input [5:4] \bins ;
+  input [-1:1] down;
+  input [0:0] one;
+  output [1:0] y;
+  wire \u.acc[3] ;
+  wire \down[0] ;
+  wire high;
+  TIEHI tie (.Y(high));
+  DFF \u.acc[3]_reg  (.CK(clk), .D(down[0]), .Q(\u.acc[3] ));
+  RAM \0ram  (.ADDR({\bins [5], 1'b1, \u.acc[3] }), .DIN(down), .WE(high), .Q(\down[0] ));
+  assign y[0] = \down[0] ;
+  assign y[1] = 1'b0;
+endmodule
+"""
+
+
+def described(module):
+    """All that a module says, apart from its order and the numbers of its nets."""
+
+    def named(nets):
+        return [(module.net_names[net], net in module.nets_of("input")) for net in nets]
+
+    return (
+        module.name,
+        [(name, p.direction, p.bit_names, named(p.nets)) for name, p in module.ports.items()],
+        {
+            each.name: (each.cell, {pin: named(nets) for pin, nets in each.pins.items()})
+            for each in module.instances
+        },
+        sorted(named(pair) for pair in module.assigns.items()),
+    )
+
+
+def test_both_readers_give_the_same_module():
+    module = read_own(CORE, "core.v")
+    assert described(module) == described(read_with_yosys(CORE, "core.v", None))
+    ports, ram = module.ports, module.instances[2]
+    assert module.name == "checker"
+    assert ports["down"].bit_names == ("down[1]", "down[0]", "down[-1]")
+    assert ram.pins["ADDR"] == (module.instances[1].pins["Q"][0], ONE, ports["bins"].nets[1])
+    assert ram.pins["DIN"] == ports["down"].nets
+    assert ram.pins["Q"][0] not in ports["down"].nets
+    assert [module.origin(net) for net in ports["y"].nets] == [ram.pins["Q"][0], ZERO]
+
+
+def test_a_black_box_keeps_its_parameters():
+    text = CORE.replace("RAM ", """RAM #(.DEPTH(4'd9), .FILE("a.hex"), .MASK("01")) """)
+    ram = next(each for each in read_flat(text, "core.v").instances if each.cell == "RAM")
+    assert ram.parameters == {"DEPTH": "4'b1001", "FILE": '"a.hex"', "MASK": '"01"'}
+
+
+def test_the_fast_reader_takes_damaged_text_only_as_yosys_does():
+    rng, pieces = random.Random(0), re.findall(r"\w+|\W", CORE.partition("\n")[2])
+    taken = {}
+    for _ in range(3000):
+        damaged = list(pieces)
+        junk = rng.choice([*"{}()[];:.,\\/*'²", "", "9" * 12, "2'bx", *rng.choices(pieces, k=20)])
+        damaged[rng.randrange(len(damaged))] = junk
+        try:
+            if damaged != pieces and (module := read_own("".join(damaged), "core.v")):
+                taken["".join(damaged)] = module
+        except InputError as error:
+            assert "two drivers" in str(error)
+    assert 30 < len(taken) < 300
+    for text, module in rng.sample(list(taken.items()), 25):
+        assert described(module) == described(read_with_yosys(text, "core.v", None)), text
+
+
+@pytest.mark.parametrize("language", ["-g2005", "-g2012"])
+def test_icarus_and_yosys_take_every_reserved_word_once_it_is_escaped(tmp_path, language):
+    names = [identifier(word) for word in sorted({*KEYWORDS, "checker", "bins", "bool"})]
+    text = "".join(f"module {name} (input [1:0] {name}); endmodule\n" for name in names)
+    (tmp_path / "m.v").write_text(text)
+    processes.run(["iverilog", language, "m.v"], seconds=60, cwd=tmp_path, check=True)
+    processes.run(["yosys", "-qp", "read_verilog -sv m.v"], seconds=60, cwd=tmp_path, check=True)
