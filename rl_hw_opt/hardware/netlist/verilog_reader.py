@@ -37,10 +37,7 @@ def port_nets(function: Function, module: FlatModule) -> tuple[list[int], list[i
     nets: dict[str, list[int]] = {"input": [], "output": []}
     left = dict(module.ports)
     for name, direction, width in wanted:
-        spellings = [
-            [name],
-            *([form.format(name, i) for i in range(width)] for form in _SPLIT_BITS),
-        ]
+        split = [[form.format(name, i) for i in range(width)] for form in _SPLIT_BITS]
         parts = next((each for each in [[name], *split] if left.keys() >= set(each)), None)
         if parts is None:
             raise module.error(
