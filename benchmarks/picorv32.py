@@ -74,7 +74,7 @@ def main() -> None:
     arguments = parser.parse_args()
     library = load_library([arguments.library])
     # The block drives the unit's result register.
-    load = max(library.flip_flops[0].data_caps)
+    load = max(next(flop for flop in library.flip_flops if flop.plain).data_caps)
     conditions = Conditions(driver=arguments.driver, output_load=load)
     problem = Problem(multiplier(33, signed=True), library, conditions)
     with tempfile.TemporaryDirectory() as name:

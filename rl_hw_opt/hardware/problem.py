@@ -15,7 +15,7 @@ from rl_hw_opt.hardware.conditions import ByPin, Conditions
 from rl_hw_opt.hardware.liberty.cell import Cell, Floats
 from rl_hw_opt.hardware.liberty.library import Library, load_library
 from rl_hw_opt.hardware.liberty.tables import make_tables
-from rl_hw_opt.hardware.liberty.wires import resistive_wire, wire_table
+from rl_hw_opt.hardware.liberty.wires import typical_resistance, wire_table
 
 __all__ = ["OUTPUT_PORT", "Conditions", "Problem"]
 
@@ -45,8 +45,9 @@ class Problem:
         self.loads = _by_bit("loads", conditions.loads, output, conditions.output_load)
         self.margins = np.zeros(function.port_width)  # ns by which each output must be early
         self.max_fanout = conditions.max_fanout or 0
-        self.wires = wire_table(library.wire_load, conditions.wire_capacitance)
-        self.tables = make_tables(library, resistive_wire(self.wires, library.slew_thresholds))
+        self.wire_load = library.wire_load if conditions.wire_capacitance is None else None
+        self.wires = wire_table(self.wire_load, conditions.wire_capacitance)
+        self.tables = make_tables(library, typical_resistance(self.wires))
         if library.wire_load is None and conditions.wire_capacitance is None:
             _warn_of_ideal_wires(library.name)
         # Keys are equal for problems that mean the same, however their settings were spelt.

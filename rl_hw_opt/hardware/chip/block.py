@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rl_hw_opt.hardware.liberty.cell import FlipFlop, Floats, Table
+from rl_hw_opt.hardware.liberty.cell import Floats, Table
+from rl_hw_opt.hardware.liberty.storage import FlipFlop
 from rl_hw_opt.hardware.liberty.waveform import driven_slews
-from rl_hw_opt.hardware.liberty.wires import resistive_wire
+from rl_hw_opt.hardware.liberty.wires import typical_resistance
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.timing import timer
@@ -82,18 +83,19 @@ def measure_block(problem: Problem, design: Netlist, block: Block) -> Measures:
     timing, rates = time_block(problem, block), activity(problem, design)[list(block.origins)]
     power = sum(estimate_power(problem, block.logic, timing.nets, rates))
     for flop, _, output in block.registers:
-        charging = timing.nets["load"][output].max() * problem.library.voltage**2 / 2
+        charging = timing.nets["load"][output].max() * flop.voltage**2 / 2
         energy = flop.clock_energy + rates[output] * (flop.toggle_energy + charging)
         power += flop.leakage + energy * problem.conditions.frequency * MICROWATTS_PER_FJ_MHZ
     return Measures(timing.area, timing.period, float(power), timing.violation)
 
 
 def _launch(problem: Problem, flop: FlipFlop, outputs: list[int], nets: np.ndarray) -> None:
-    wire = resistive_wire(problem.wires, problem.library.slew_thresholds)
+    resistance = typical_resistance(problem.wires)
     for edge, (delay, slew) in enumerate(zip(flop.delay, flop.slew, strict=True)):
         slews = slew.values
-        if wire:
-            slews = driven_slews(delay.grid(slew.slews, slew.loads), slews, slew.loads, wire)
+        if resistance:
+            delays = delay.grid(slew.slews, slew.loads)
+            slews = driven_slews(delays, slews, slew.loads, resistance, flop.thresholds[edge])
         loads = nets["load"][outputs, edge]
         nets["arrival"][outputs, edge] = delay.grid(_IDEAL_CLOCK, loads)[0]
         driven = Table(slew.slews, slew.loads, slews)

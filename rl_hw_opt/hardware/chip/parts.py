@@ -7,7 +7,8 @@ import numpy as np
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.liberty.boolean import variable
-from rl_hw_opt.hardware.liberty.cell import Cell, FlipFlop, Floats
+from rl_hw_opt.hardware.liberty.cell import Cell, Floats
+from rl_hw_opt.hardware.liberty.storage import FlipFlop
 from rl_hw_opt.hardware.problem import Problem
 
 _INVERTER, _BUFFER, _NAND = (1, 0b01), (1, 0b10), (2, 0b0111)
@@ -32,7 +33,11 @@ class Launcher(NamedTuple):
 class Parts:
     def __init__(self, problem: Problem, enable: bool) -> None:
         self.problem, self.cells = problem, problem.library.cells
-        flops = [f for f in problem.library.flip_flops if f.usable and not problem.avoids(f.name)]
+        flops = [
+            f
+            for f in problem.library.flip_flops
+            if f.usable and f.plain and not problem.avoids(f.name)
+        ]
         if not flops:
             raise InputError(
                 f"--stages needs a plain rising-edge D flip-flop, and {problem.library.name} "

@@ -10,7 +10,8 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from rl_hw_opt.hardware.liberty.boolean import variable
-from rl_hw_opt.hardware.liberty.cell import Cell, FlipFlop
+from rl_hw_opt.hardware.liberty.cell import Cell
+from rl_hw_opt.hardware.liberty.storage import FlipFlop
 from rl_hw_opt.hardware.netlist.flat import ONE, UNKNOWN, ZERO, FlatModule, Instance
 from rl_hw_opt.hardware.netlist.flat_reader import read_flat
 from rl_hw_opt.hardware.netlist.netlist import Netlist
@@ -43,7 +44,7 @@ class _Circuit:
         self.module, self.library = module, problem.library
         self.clock = self._control(CLOCK_PORT)
         self.enable = self._control(ENABLE_PORT) if ENABLE_PORT in module.ports else None
-        flops = {flop.name: flop for flop in self.library.flip_flops}
+        flops = {flop.name: flop for flop in self.library.flip_flops if flop.rising}
         instances = logic_instances(self.library, module)
         self.gates = [each for each in instances if each.cell not in flops]
         for gate in self.gates:
@@ -77,7 +78,7 @@ class _Circuit:
     def _register(self, instance: Instance, flop: FlipFlop) -> _Register:
         if self._source(instance, flop.clock) != self.clock:
             raise NotProven(f"{instance.name} is not clocked by {CLOCK_PORT}")
-        ties = dict(getattr(flop, "ties", ()))
+        ties = flop.tied
         wanted = {flop.clock, flop.data, flop.output, *ties}
         signals = {pin for pin in instance.pins if not POWER_PIN.fullmatch(pin)}
         if signals != wanted or _net(instance, flop.output) == UNKNOWN:
@@ -85,7 +86,7 @@ class _Circuit:
         for pin, level in ties.items():
             if self._constant(self._source(instance, pin)) != level:
                 raise NotProven(f"pin {pin} of {instance.name} is not tied to {int(level)}")
-        return _Register(self._source(instance, flop.data), getattr(flop, "inverting", False))
+        return _Register(self._source(instance, flop.data), flop.inverted)
 
     def _constant(self, net: int) -> int | None:
         """The level of a constant, or of a tie cell's output."""

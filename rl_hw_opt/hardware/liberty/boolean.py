@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 _TOKEN = re.compile(r"[\w\[\].$]+|\S")
 _MAX_NESTING = 100
 
 
+@cache
 def variable(index: int, count: int) -> int:
     """The table of one input, out of `count`."""
     return sum(1 << m for m in range(1 << count) if m >> index & 1)
@@ -17,6 +19,12 @@ def following_edges(truth: int, index: int, count: int) -> set[bool]:
     low = [m for m in range(1 << count) if not m >> index & 1]
     pairs = {(truth >> m & 1, truth >> (m | 1 << index) & 1) for m in low}
     return {bool(after) for before, after in pairs if before != after}
+
+
+def sensitivity(truth: int, index: int, count: int) -> float:
+    """The share of input states in which toggling one input toggles the output."""
+    toggles = ((truth >> m ^ truth >> (m ^ 1 << index)) & 1 for m in range(1 << count))
+    return sum(toggles) / (1 << count)
 
 
 def truth_table(

@@ -1,15 +1,45 @@
-"""What we know of a cell and of a wire, in ns, fF, kOhm, fJ and microwatts."""
+"""What we know of a combinational cell, in ns, fF, kOhm, fJ and microwatts."""
 
+import math
 from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 MAX_INPUTS = 6
 MAX_OUTPUTS = 2
+FIRST_OUTPUT = MAX_INPUTS  # the `pin` of an arc from a cell's first output to its second
 RISE, FALL = 0, 1
 
 Floats = NDArray[np.float64]
+
+
+class Reason(StrEnum):
+    """Why a cell is never chosen. Each value reads well after a number of cells."""
+
+    AVOIDED = "avoided on request"
+    DONT_USE = "marked dont_use"
+    SPECIAL = "for power management, pads or probing"
+    CLOCK_GATE = "for gating clocks"
+    TRI_STATE = "with a tri-state output"
+    LATCH = "that are latches"
+    OTHER_STATE = "that store in another way than a one-bit D flip-flop or latch"
+    BUS = "with bus pins"
+    WIDE = f"with more than {MAX_INPUTS} inputs or {MAX_OUTPUTS} outputs"
+    NO_FUNCTION = "with an output whose function is not given"
+    NO_OUTPUT = "with no output"
+    UNTIMED = "with a path that the timer has no delay table for"
+
+
+class Thresholds(NamedTuple):
+    """Where one edge is measured, as shares of the supply."""
+
+    low: float = 0.2  # a slew runs from here
+    high: float = 0.8  # to here,
+    derate: float = 1.0  # and takes this many times what the tables say
+    middle: float = 0.5  # a delay ends here
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +58,13 @@ class Table:
 
     def at(self, slew: float, load: float) -> float:
         return float(self.grid(np.array([slew]), np.array([load]))[0, 0])
+
+
+def worst_of(tables: list[Table]) -> Table:
+    """The largest value at each point of any of the tables."""
+    slews = np.unique(np.concatenate([table.slews for table in tables]))
+    loads = np.unique(np.concatenate([table.loads for table in tables]))
+    return Table(slews, loads, np.max([table.grid(slews, loads) for table in tables], axis=0))
 
 
 def _weights(axis: Floats, points: Floats) -> Floats:
@@ -79,42 +116,10 @@ class Cell:
     max_slew: float
     arcs: tuple[Arc, ...]
     energies: tuple[Energy, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class FlipFlop:
-    """A rising-edge D flip-flop with no other input. Each pair is for a rise, then a fall.
-
-    A `setup` table's rows are the clock's slew, and its columns the data's.
-    """
-
-    name: str
-    area: float
-    clock: str
-    data: str
-    output: str
-    usable: bool
-    leakage: float
-    clock_energy: float  # internal, for each cycle
-    toggle_energy: float  # and for each change of the value held
-    data_caps: tuple[float, float]
-    delay: tuple[Table, Table]
-    slew: tuple[Table, Table]
-    setup: tuple[Table, Table]
-
-
-@dataclass(frozen=True)
-class WireLoad:
-    """A net's length by its fan-out, and the capacitance and resistance of a unit of length."""
-
-    name: str
-    capacitance: float
-    resistance: float
-    slope: float
-    lengths: tuple[tuple[float, float], ...]
-    tree: str
-
-    def length(self, fanouts: Floats) -> Floats:
-        known, lengths = np.array(self.lengths or [(0.0, 0.0)]).T
-        beyond = fanouts - np.clip(fanouts, known[0], known[-1])
-        return np.maximum(np.interp(fanouts, known, lengths) + self.slope * beyond, 0)
+    # Arcs from the first output to the second. A reader puts the outputs in that order.
+    output_arcs: tuple[Arc, ...] = ()
+    timed: bool = True  # whether the arcs cover every path through the cell
+    voltage: float = 1.0
+    thresholds: tuple[Thresholds, Thresholds] = (Thresholds(), Thresholds())  # by edge
+    fanout_loads: tuple[float, ...] = ()  # by input: what it counts towards a `max_fanout`
+    max_fanouts: tuple[float, ...] = (math.inf,) * MAX_OUTPUTS  # by output

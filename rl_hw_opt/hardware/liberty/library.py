@@ -9,12 +9,17 @@ from pathlib import Path
 
 from rl_hw_opt.errors import InputError, did_you_mean
 from rl_hw_opt.files import write_atomically
-from rl_hw_opt.hardware.liberty.cell import Cell, FlipFlop, WireLoad
-from rl_hw_opt.hardware.liberty.characterise import CellReader
+from rl_hw_opt.hardware.liberty.caveats import caveats
+from rl_hw_opt.hardware.liberty.cell import Cell, Reason
+from rl_hw_opt.hardware.liberty.cell_group import CellGroup, PassedOver
+from rl_hw_opt.hardware.liberty.combinational import read_combinational
+from rl_hw_opt.hardware.liberty.corner import Corner
 from rl_hw_opt.hardware.liberty.generic import generic_liberty
 from rl_hw_opt.hardware.liberty.named import NAMED_LIBRARIES, fetch_library
+from rl_hw_opt.hardware.liberty.sequential import STATE_GROUPS, read_sequential
+from rl_hw_opt.hardware.liberty.storage import FlipFlop, Latch
 from rl_hw_opt.hardware.liberty.syntax import Group, parse_liberty, read_liberty
-from rl_hw_opt.hardware.liberty.units import Units
+from rl_hw_opt.hardware.liberty.wire_loads import WireLoad, WireLoads, read_wire_loads
 
 __all__ = ["GENERIC", "Cell", "Library", "load_library"]
 
@@ -29,10 +34,12 @@ class Library:
     digest: str
     cells: tuple[Cell, ...] = field(compare=False, repr=False)
     flip_flops: tuple[FlipFlop, ...] = field(compare=False, repr=False)
-    passed_over: frozenset[str] = field(compare=False, repr=False)
-    wire_load: WireLoad | None = field(compare=False, repr=False)
-    voltage: float = field(compare=False, repr=False)
-    slew_thresholds: tuple[float, float] = field(compare=False, repr=False)
+    latches: tuple[Latch, ...] = field(compare=False, repr=False)
+    passed_over: frozenset[str] = field(compare=False, repr=False)  # every name not in `cells`
+    reasons: dict[str, Reason] = field(compare=False, repr=False)  # for each cell never chosen
+    caveats: tuple[str, ...] = field(compare=False, repr=False)  # what is stated but not modelled
+    wire_loads: WireLoads = field(compare=False, repr=False)
+    voltage: float = field(compare=False, repr=False)  # of the main file; each cell has its own
     time_unit: float = field(compare=False, repr=False)  # of the first file, in ns
     capacitance_unit: float = field(compare=False, repr=False)  # in fF
     compressed_files: tuple[bytes, ...] = field(compare=False, repr=False)
@@ -41,6 +48,20 @@ class Library:
     def index(self) -> dict[str, int]:
         """Each combinational cell's place in `cells`, by name."""
         return {cell.name: i for i, cell in enumerate(self.cells)}
+
+    @property
+    def wire_load(self) -> WireLoad | None:
+        """The default model. `Problem.wire_load` is the one in use."""
+        return self.wire_loads.default
+
+    def tie_cells(self, level: int) -> list[tuple[int, int]]:
+        """The place in `cells` and the output of each tie cell for 0 or 1, smallest first."""
+        ties = [
+            (index, cell.truth.index(level))
+            for index, cell in enumerate(self.cells)
+            if not cell.inputs and level in cell.truth
+        ]
+        return sorted(ties, key=lambda tie: self.cells[tie[0]].area)
 
     def write_liberty(self, folder: Path) -> list[Path]:
         """Write plain Liberty for outside tools: `cells0.lib`, ..., one for each source."""
@@ -81,29 +102,69 @@ def _load(files: tuple[tuple[Path | None, int], ...]) -> Library:
         read_liberty(path) if path else parse_liberty(generic_liberty(), Path(GENERIC))
         for path, _ in files
     ]
-    units = [Units(group) for group in groups]
-    readers = [CellReader(cell, each) for each in units for cell in each.library.all("cell")]
-    _check_unique([reader.group for reader in readers])
-    cells = tuple(cell for reader in readers if (cell := reader.combinational()))
+    corners = [Corner(group) for group in groups]
+    _check_unique([cell for group in groups for cell in group.all("cell")])
+    # The file with the most timing speaks for the library, so the order of files does not matter.
+    ranked = sorted(corners, key=lambda corner: (-_timed_cells(corner), corner.library.name))
+    for corner in ranked[1:]:
+        corner.state_slews_as(ranked[0])
+    sources = [CellGroup(cell, corner) for corner in corners for cell in corner.library.all("cell")]
+    models = {source.group.name: _read_cell(source) for source in sources}
+    cells = tuple(model for model in models.values() if isinstance(model, Cell))
     if not any(cell.arcs for cell in cells):
         raise InputError(
             f"{', '.join(str(group.path) for group in groups)}: no combinational cell has delay "
             "tables (cell_rise, cell_fall and their transitions). Use the library's NLDM file."
         )
+    wire_loads = read_wire_loads(ranked)
     texts = ["\n".join([*group.lines(), ""]).encode() for group in groups]
     return Library(
         name="+".join(group.name for group in groups),
         digest=hashlib.sha256(b"".join(texts)).hexdigest(),
         cells=cells,
-        flip_flops=tuple(flop for reader in readers if (flop := reader.flip_flop())),
-        passed_over=frozenset(r.group.name for r in readers) - {cell.name for cell in cells},
-        wire_load=next((model for each in units if (model := each.wire_load())), None),
-        voltage=units[0].supply(),
-        slew_thresholds=units[0].slew_thresholds(),
-        time_unit=units[0].time,
-        capacitance_unit=units[0].capacitance,
+        flip_flops=tuple(model for model in models.values() if isinstance(model, FlipFlop)),
+        latches=tuple(model for model in models.values() if isinstance(model, Latch)),
+        passed_over=frozenset(models) - {cell.name for cell in cells},
+        reasons={
+            source.group.name: reason
+            for source in sources
+            if (reason := source.barred() or _shortcoming(models[source.group.name]))
+        },
+        caveats=caveats([corner for corner in ranked if _timed_cells(corner)], wire_loads),
+        wire_loads=wire_loads,
+        voltage=ranked[0].supply,
+        time_unit=corners[0].units.time,
+        capacitance_unit=corners[0].units.capacitance,
         compressed_files=tuple(zlib.compress(text, 1) for text in texts),
     )
+
+
+def _timed_cells(corner: Corner) -> int:
+    cells = corner.library.all("cell")
+    return sum(any(pin.all("timing") for pin in cell.all("pin")) for cell in cells)
+
+
+def _read_cell(source: CellGroup) -> Cell | FlipFlop | Latch | Reason:
+    kinds = {group.kind for group in source.group.groups}
+    if kinds & {"bus", "bundle"}:
+        return Reason.BUS
+    if any(pin.text("three_state") for pin in source.outputs.values()):
+        return Reason.TRI_STATE
+    try:
+        return read_sequential(source) if kinds & {*STATE_GROUPS} else read_combinational(source)
+    except PassedOver as other:
+        return other.reason
+
+
+def _shortcoming(model: Cell | FlipFlop | Latch | Reason) -> Reason | None:
+    match model:
+        case Reason():
+            return model
+        case Latch():
+            return Reason.LATCH
+        case Cell(timed=False):
+            return Reason.UNTIMED
+    return None
 
 
 def _check_unique(cells: list[Group]) -> None:

@@ -1,4 +1,4 @@
-"""Liberty's syntax: a file becomes a tree of groups. What they mean is in `characterise`."""
+"""Liberty's syntax: a file becomes a tree of groups. Other modules say what they mean."""
 
 import gzip
 import math
@@ -43,6 +43,7 @@ class Group:
     simple: dict[str, str] = field(default_factory=dict)
     complex: list[tuple[str, str]] = field(default_factory=list)
     groups: list["Group"] = field(default_factory=list)
+    skipped: set[str] | None = None  # for a library: the kinds of bulky group that were not kept
 
     @property
     def names(self) -> list[str]:
@@ -54,6 +55,9 @@ class Group:
 
     def all(self, kind: str) -> list["Group"]:
         return [group for group in self.groups if group.kind == kind]
+
+    def named(self, kind: str, name: str) -> "Group | None":
+        return next((group for group in self.all(kind) if group.name == name), None)
 
     def text(self, key: str, default: str = "") -> str:
         return self.simple.get(key, default).strip('"').strip()
@@ -102,12 +106,14 @@ def read_liberty(path: Path) -> Group:
 def parse_liberty(text: str, path: Path) -> Group:
     """The library in `text`. `path` is for messages, and for finding included files."""
     top = Group("file", "", path, 1)
-    _Parser().parse(text, (path,), [top])
+    parser = _Parser()
+    parser.parse(text, (path,), [top])
     libraries = top.all("library")
     if len(libraries) != 1:
         raise InputError(
             f"{path} holds {len(libraries)} 'library (...) {{' groups, but a Liberty file has one."
         )
+    libraries[0].skipped = parser.skipped
     return libraries[0]
 
 
@@ -139,6 +145,7 @@ def _tidy(value: str) -> str:
 class _Parser:
     def __init__(self) -> None:
         self.includes = 0
+        self.skipped: set[str] = set()
 
     def parse(self, text: str, chain: tuple[Path, ...], stack: list[Group]) -> None:
         """Add the statements of the file `chain[-1]` to the innermost open group."""
@@ -159,7 +166,9 @@ class _Parser:
                 group = Group(key, _tidy(arguments), path, line)
                 if len(stack) > MAX_NESTING:
                     raise group.error(f"groups are nested past the limit of {MAX_NESTING}")
-                if not _BULK.match(key):
+                if _BULK.match(key):
+                    self.skipped.add(key)
+                else:
                     stack[-1].groups.append(group)
                 stack.append(group)
             elif key == "include_file":

@@ -14,9 +14,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_hw_opt.hardware.liberty.cell import MAX_INPUTS, MAX_OUTPUTS, Arc, Cell, Floats
+from rl_hw_opt.hardware.liberty.cell import (
+    FIRST_OUTPUT,
+    MAX_INPUTS,
+    MAX_OUTPUTS,
+    Arc,
+    Cell,
+    Floats,
+    Thresholds,
+)
 from rl_hw_opt.hardware.liberty.library import Library
-from rl_hw_opt.hardware.liberty.waveform import ResistiveWire, driven_slews
+from rl_hw_opt.hardware.liberty.waveform import driven_slews
 from rl_hw_opt.jit import inline
 
 _MAX_GRID_POINTS = 48
@@ -26,12 +34,17 @@ CELL = np.dtype(
         ("area", "f8"),
         ("leakage", "f8"),  # microwatts
         ("toggle_energy", "f8"),  # typical internal fJ for a toggle of an output
+        ("voltage", "f8"),
         ("inputs", "i4"),
         ("outputs", "i4"),
         ("truth", "u8", MAX_OUTPUTS),
         ("pin_cap", "f8", (MAX_INPUTS, 2)),
         ("max_load", "f8", MAX_OUTPUTS),
         ("max_slew", "f8"),
+        ("max_fanout", "f4", MAX_OUTPUTS),
+        ("fanout_load", "f4", MAX_INPUTS),
+        ("timed", "?"),  # whether the arcs cover every path
+        ("coupled", "?"),  # whether the second output is timed from the first
         ("first_arc", "i4", 2 * MAX_OUTPUTS + 1),  # by 2 * output + its edge
         ("slew_axis", "i4"),  # where the intervals' upper bounds start in `axes`
         ("slew_count", "i4"),
@@ -62,9 +75,41 @@ def interval(axes: Floats, start: int, x: float) -> int:
     return index - start
 
 
+def typical_delays(tables: Tables, cell: int, output: int, slew: float, load: float) -> Floats:
+    """Delay and slew from each input, as the mean of the two output edges' worst arcs.
+
+    A path that leads through the other output finds the same load there.
+    """
+    return _worst_by_edge(tables, cell, output, slew, load).mean(axis=0)
+
+
+def _worst_by_edge(tables: Tables, cell: int, output: int, slew: float, load: float) -> Floats:
+    record = tables.cells[cell]
+
+    def look_up(patch: Any, slew: float) -> Floats:
+        slews = tables.axes[record["slew_axis"] :][: record["slew_count"]]
+        loads = tables.axes[record["load_axis"][output] :][: record["load_count"][output]]
+        row = np.searchsorted(slews, slew) * len(loads) + np.searchsorted(loads, load)
+        return tables.patches[patch + row].reshape(-1, 2, 4) @ (1, slew, load, slew * load)
+
+    worst = np.zeros((2, record["inputs"], 2))
+    for edge in range(2):
+        first, end = record["first_arc"][2 * output + edge :][:2]
+        arcs = tables.arcs[first:end]
+        direct = arcs[arcs["pin"] != FIRST_OUTPUT]
+        np.maximum.at(worst[edge], direct["pin"], look_up(direct["patch"], slew))
+        for arc in arcs[arcs["pin"] == FIRST_OUTPUT]:
+            paths = _worst_by_edge(tables, cell, 0, slew, load)[arc["edge"]]
+            delay, last_slew = look_up(arc["patch"], paths[:, 1].max())[0]
+            paths[:, 0], paths[:, 1] = paths[:, 0] + delay, last_slew
+            worst[edge] = np.maximum(worst[edge], paths)
+    return worst
+
+
 @lru_cache(maxsize=4)
-def make_tables(library: Library, wire: ResistiveWire | None = None) -> Tables:
-    builder = _Builder(wire)
+def make_tables(library: Library, resistance: float = 0.0) -> Tables:
+    """`resistance` is that of a typical net, in ns per fF."""
+    builder = _Builder(resistance)
     cells = np.zeros(len(library.cells), CELL)
     for record, cell in zip(cells, library.cells, strict=True):
         _describe(record, cell)
@@ -76,6 +121,10 @@ def make_tables(library: Library, wire: ResistiveWire | None = None) -> Tables:
 
 def _describe(record: Any, cell: Cell) -> None:
     record["area"], record["leakage"], record["max_slew"] = cell.area, cell.leakage, cell.max_slew
+    record["voltage"], record["timed"] = cell.voltage, cell.timed
+    record["coupled"] = bool(cell.output_arcs)
+    record["max_fanout"][: len(cell.max_fanouts)] = cell.max_fanouts
+    record["fanout_load"] = (*cell.fanout_loads, *[1.0] * MAX_INPUTS)[:MAX_INPUTS]
     record["inputs"], record["outputs"] = len(cell.inputs), len(cell.outputs)
     record["truth"][: len(cell.outputs)] = cell.truth
     record["max_load"][: len(cell.outputs)] = cell.max_loads
@@ -102,8 +151,8 @@ def _add_energy(record: Any, cell: Cell) -> None:
 
 
 class _Builder:
-    def __init__(self, wire: ResistiveWire | None) -> None:
-        self.wire = wire
+    def __init__(self, resistance: float) -> None:
+        self.resistance = resistance
         self.arcs: list[tuple[int, int, int]] = []
         self.axes: list[float] = []
         self.patches: list[Floats] = []
@@ -118,7 +167,8 @@ class _Builder:
             record["load_axis"][output], record["load_count"][output] = self._add_axis(loads)
             for edge in range(2):
                 record["first_arc"][2 * output + edge] = len(self.arcs)
-                self._add_arcs([arc for arc in arcs if arc.output_edge == edge], slews, loads)
+                ending = [arc for arc in arcs if arc.output_edge == edge]
+                self._add_arcs(ending, slews, loads, cell.thresholds[edge])
         record["first_arc"][-1] = len(self.arcs)
 
     def _add_axis(self, points: Floats) -> tuple[int, int]:
@@ -126,13 +176,15 @@ class _Builder:
         self.axes += [*points[1:-1], np.inf]
         return start, len(points) - 1
 
-    def _add_arcs(self, arcs: list[Arc], slews: Floats, loads: Floats) -> None:
+    def _add_arcs(
+        self, arcs: list[Arc], slews: Floats, loads: Floats, measured: Thresholds
+    ) -> None:
         """Arcs that differ only in their condition become one: the worst at each point."""
         grids = defaultdict(list)
         for arc in arcs:
             delay, slew = arc.delay.grid(slews, loads), arc.slew.grid(slews, loads)
-            if self.wire:
-                slew = driven_slews(delay, slew, loads, self.wire)
+            if self.resistance:
+                slew = driven_slews(delay, slew, loads, self.resistance, measured)
             grids[arc.pin, arc.edge].append([delay, slew])
         for (pin, edge), conditional in sorted(grids.items()):
             self.arcs.append((pin, edge, self.patch_count))

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from rl_hw_opt.hardware.liberty.cell import Floats, Table, WireLoad
+from rl_hw_opt.hardware.liberty.cell import Floats, Table
 from rl_hw_opt.hardware.liberty.syntax import Group
 
 MAX_AXIS_POINTS = 256
@@ -24,6 +24,8 @@ class Units:
         self.leakage = self._unit("leakage_power_unit", "1nW", "w") / 1e-6
         self.voltage = self._unit("voltage_unit", "1V", "v")
         self.energy = self.capacitance * self.voltage**2
+        self.slew = self.time  # unless another file of the library measures slews differently
+        self.sibling_loads = False  # whether a table varied with the load on another output
         self._templates = {(group.kind, group.name): group for group in library.groups}
 
     def _unit(self, key: str, default: str, base: str) -> float:
@@ -49,6 +51,7 @@ class Units:
         for i in reversed(range(len(axes))):
             # A sibling output's load is not known here, so take the lightest.
             if len(axes[i]) == 1 or variables[i].startswith(("related_out", "equal_or_opp")):
+                self.sibling_loads |= len(axes[i]) > 1
                 values = np.asarray(values.take(0, axis=i))
                 del axes[i], variables[i]
         return self._orient(variables, axes, values)
@@ -58,49 +61,13 @@ class Units:
         columns = [i for i, name in enumerate(variables) if name in (_LOAD, _DATA_SLEW)]
         if len(rows) > 1 or len(columns) > 1 or len(rows + columns) < len(variables):
             return None
-        slews = axes[rows[0]] * self.time if rows else np.array([0.0, 1.0])
-        scale = self.time if _DATA_SLEW in variables else self.capacitance
+        slews = axes[rows[0]] * self.slew if rows else np.array([0.0, 1.0])
+        scale = self.slew if _DATA_SLEW in variables else self.capacitance
         loads = axes[columns[0]] * scale if columns else np.array([0.0, 1.0])
         if len(variables) == 2:
             return Table(slews, loads, values.T if rows[0] else values)
         flat = np.reshape(values, (-1, 1) if rows else (1, -1))
         return Table(slews, loads, flat * np.ones((len(slews), len(loads))))
-
-    def _operating_conditions(self) -> Group:
-        name = self.library.text("default_operating_conditions")
-        return self._templates.get(("operating_conditions", name), self.library)
-
-    def supply(self) -> float:
-        nominal = self.library.number("nom_voltage", 1 / self.voltage)
-        return self._operating_conditions().number("voltage", nominal) * self.voltage
-
-    def slew_thresholds(self) -> tuple[float, float]:
-        """The shares of the supply between which the tables' slews run."""
-        low = self.library.number("slew_lower_threshold_pct_rise", 20) / 100
-        high = self.library.number("slew_upper_threshold_pct_rise", 80) / 100
-        if not 0 < low < 0.5 < high < 1:
-            raise self.library.error("the slew thresholds must lie on either side of 50%")
-        return low, high
-
-    def wire_load(self) -> WireLoad | None:
-        """The library's default wire-load model."""
-        model = self._templates.get(("wire_load", self.library.text("default_wire_load")))
-        if model is None:
-            return None
-        if any(len(words) < 2 for words in model.lists("fanout_length")):
-            raise model.error("a fanout_length needs a fan-out and a length")
-        lengths = {
-            model.to_number(words[0], "fanout_length"): model.to_number(words[1], "fanout_length")
-            for words in model.lists("fanout_length")
-        }
-        return WireLoad(
-            model.name,
-            model.number("capacitance", 0) * self.capacitance,
-            model.number("resistance", 0) * self.resistance,
-            model.number("slope", 0),
-            tuple(sorted(lengths.items())),
-            self._operating_conditions().text("tree_type", "balanced_tree"),
-        )
 
 
 def _numbers(group: Group, key: str) -> Floats:

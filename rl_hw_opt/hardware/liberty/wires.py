@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rl_hw_opt.hardware.liberty.cell import Floats, WireLoad
-from rl_hw_opt.hardware.liberty.waveform import ResistiveWire
+from rl_hw_opt.hardware.liberty.cell import Floats
+from rl_hw_opt.hardware.liberty.wire_loads import WireLoad
 
 MAX_MODELLED_FANOUT = 1023
 _NS_PER_KOHM_FF = 1e-3
@@ -22,17 +22,16 @@ def wire_table(model: WireLoad | None, capacitance_per_sink: float | None) -> Fl
     if capacitance_per_sink is not None:
         wires[:, 0] = capacitance_per_sink * fanouts
     elif model:
-        length = model.length(fanouts)
+        capacitance, resistance = model.net(fanouts)
         # A worst-case tree has all its load at the far end; a balanced one has a branch per sink.
         shares = {"best_case_tree": 0 * fanouts, "worst_case_tree": fanouts}
         share = shares.get(model.tree, 1 / np.maximum(fanouts, 1))
-        wires[:, 0] = length * model.capacitance
-        wires[:, 1] = length * model.resistance * share * _NS_PER_KOHM_FF * _ELMORE_SHARE
+        wires[:, 0] = capacitance
+        wires[:, 1] = resistance * share * _NS_PER_KOHM_FF * _ELMORE_SHARE
     wires[0] = 0
     return wires
 
 
-def resistive_wire(wires: Floats, slew_thresholds: tuple[float, float]) -> ResistiveWire | None:
-    """A typical net of a wire table: two branches side by side. None if they are ideal."""
-    resistance = float(wires[2, 1]) / _ELMORE_SHARE / 2
-    return ResistiveWire(resistance, *slew_thresholds) if resistance else None
+def typical_resistance(wires: Floats) -> float:
+    """That of a typical net of a wire table, two branches side by side, in ns per fF."""
+    return float(wires[2, 1]) / _ELMORE_SHARE / 2

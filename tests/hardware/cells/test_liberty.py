@@ -148,7 +148,7 @@ def test_other_cells_are_passed_over_or_unusable(load):
     library = load(HEAD + INV + NAND + "".join(others) + "}")
     assert library.passed_over == {"BUS", "LATCH", "WIDE"}
     assert [cell.name for cell in library.cells if cell.usable] == ["INV", "NAND"]
-    assert [flop.name for flop in osu035().flip_flops] == ["DFFPOSX1"]
+    assert [flop.name for flop in osu035().flip_flops if flop.plain] == ["DFFPOSX1"]
 
 
 @pytest.mark.parametrize(
