@@ -1,33 +1,36 @@
-"""Telling the user when Numba compiles, which it does once for each installed copy."""
+"""Noticing when Numba compiles, which it does once for each version of a kernel."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 from numba.core import event
 
 from rl_hw_opt.files import cache_folder
 
 
-class Announcer(event.Listener):
-    """Says, once, that compiling has begun."""
+class Watcher(event.Listener):
+    """Calls `on_first` when compiling begins. Loading a kernel from the cache does not count."""
 
-    has_compiled = False
+    def __init__(self, on_first: Callable[[], object]) -> None:
+        self._on_first, self.has_compiled = on_first, False
 
     def on_start(self, started: event.Event) -> None:
         if not self.has_compiled:
             self.has_compiled = True
-            print(
-                f"Compiling, once. This takes a minute or two, and is kept in {cache_folder()}.",
-                file=sys.stderr,
-            )
+            self._on_first()
 
     def on_end(self, ended: event.Event) -> None:
         pass
 
 
 @contextmanager
-def announced_compilation() -> Iterator[Announcer]:
-    """Kernels that come from the cache are not announced."""
-    with event.install_listener("numba:compile", announcer := Announcer()):
-        yield announcer
+def watched_compilation(on_first: Callable[[], object] = bool) -> Iterator[Watcher]:
+    with event.install_listener("numba:compile", watcher := Watcher(on_first)):
+        yield watcher
+
+
+def announced_compilation() -> AbstractContextManager[Watcher]:
+    """Tells the user, once, that compiling has begun."""
+    notice = f"Compiling, once. This takes under a minute, and is kept in {cache_folder()}."
+    return watched_compilation(lambda: print(notice, file=sys.stderr))

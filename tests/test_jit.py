@@ -1,5 +1,6 @@
 """The kernel cache: what changes a key, what does not, and what is deleted."""
 
+import gc
 import importlib
 import os
 import sys
@@ -10,6 +11,8 @@ import numba
 import numpy as np
 import pytest
 
+from rl_hw_opt import processes
+from rl_hw_opt.jit.alongside import compiled_alongside
 from rl_hw_opt.jit.cache import KEPT_FOR_DAYS, remove_unused
 
 CALLEE = '''
@@ -150,3 +153,49 @@ def test_kernels_go_by_their_last_use(checkout, tmp_path):
     checkout()(2)
     remove_unused(folder)
     assert {each.name for each in folder.iterdir()} == {kept.name, "search-new"}
+
+
+def test_a_helper_can_print_and_raise(checkout, capfd):
+    body = (
+        '    print("scaling", x)\n    if x < 0:\n        raise ValueError("negative")\n'
+        "    return x * SCALE"
+    )
+    for _ in ("compiled", "loaded"):
+        total = checkout("    return x * SCALE", body)
+        assert total(2) == 708
+        assert capfd.readouterr().out == "scaling 2\n"
+        with pytest.raises(ValueError, match="negative"):
+            total(-1)
+        capfd.readouterr()
+
+
+def test_bounds_checks_reach_the_helpers(checkout, monkeypatch):
+    monkeypatch.setenv("NUMBA_BOUNDSCHECK", "1")
+    numba.core.config.reload_config()
+    try:
+        with pytest.raises(IndexError):
+            checkout("OFFSETS[1]", "OFFSETS[x]")(2)
+    finally:
+        monkeypatch.undo()
+        numba.core.config.reload_config()
+
+
+def test_numba_is_left_as_it_was(checkout):
+    def parts():
+        return numba.types.BaseFunction.get_call_type, numba.types.Record.__repr__, gc.isenabled()
+
+    before = parts()
+    checkout()(2)
+    with pytest.raises(numba.TypingError):
+        checkout("x * SCALE", "x.nothing")(2)
+    assert parts() == before
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_a_second_core_compiles_a_kernel_alongside(checkout, monkeypatch, cores):
+    monkeypatch.setattr(processes, "usable_cores", lambda: cores)
+    first, second = checkout("100", "200"), checkout()
+    with compiled_alongside(second, INTEGER):
+        assert first(2) == 1408
+    assert second(2) == 708
+    assert bool(second.stats.cache_hits) == (cores > 1)

@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
 
+from rl_hw_opt.compiling import watched_compilation
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.search.campaign.rounds import ROUNDS, Campaign, Run
+from rl_hw_opt.hardware.search.campaign.warm_up import annealer_compiled_alongside
 from rl_hw_opt.hardware.search.cooling import MOVES_PER_SECOND, Budget, cool
 from rl_hw_opt.hardware.search.design import Design
 from rl_hw_opt.hardware.search.mapper import shared_mapper
@@ -53,8 +55,10 @@ def explore(
     """
     if moves is None and seconds is None:
         raise InputError("A search needs a budget: give seconds or moves.")
-    deadline = time.perf_counter() + (seconds or 0.0)
-    campaign = Campaign(shared_mapper(problem), goal, seed, booth, starts)
+    started, mapper = time.perf_counter(), shared_mapper(problem)
+    with watched_compilation() as watcher, annealer_compiled_alongside(mapper):
+        campaign = Campaign(mapper, goal, seed, booth, starts)
+    deadline = (time.perf_counter() if watcher.has_compiled else started) + (seconds or 0.0)
     workers = workers or usable_cores()
     pool, stop = executor or ThreadPoolExecutor(workers), threading.Event()
     stopped: Callable[[], bool] = bool if executor else stop.is_set  # An event cannot travel.

@@ -1,0 +1,51 @@
+"""Compiling the search's kernels before its clock starts."""
+
+import time
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any
+
+import numba
+
+from rl_hw_opt.compiling import watched_compilation
+from rl_hw_opt.hardware.arithmetic import tree
+from rl_hw_opt.hardware.arithmetic.function import multiplier
+from rl_hw_opt.hardware.arithmetic.heap import make_heap
+from rl_hw_opt.hardware.netlist.simulate import find_mismatch
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.search.campaign.plans import first_plans
+from rl_hw_opt.hardware.search.kernels.annealing import anneal
+from rl_hw_opt.hardware.search.mapper import LADDER, Mapper
+from rl_hw_opt.hardware.timing.measure import critical_path, net_times
+from rl_hw_opt.jit.alongside import compiled_alongside
+
+
+def _example(annotation: Any) -> object:
+    """A number, or a named tuple of numbers."""
+    return annotation(*map(_example, getattr(annotation, "__annotations__", {}).values()))
+
+
+def annealer_compiled_alongside(mapper: Mapper) -> AbstractContextManager[None]:
+    """The annealer is half of all the compiling, and is the last kernel that a search needs."""
+    _, *settings, _ = anneal.__annotations__.values()
+    arguments = mapper.bench.circuit, *map(_example, settings)
+    return compiled_alongside(anneal, tuple(map(numba.typeof, arguments)))
+
+
+def warm_up(real: Problem) -> float:
+    """Use every kernel of a design job on a tiny problem, and print nothing.
+
+    Returns the seconds that this took if anything was compiled, and else 0.
+    """
+    started = time.monotonic()
+    problem = Problem(multiplier(4), real.library, replace(real.conditions, arrivals=(), loads=()))
+    mapper = Mapper(problem)
+    with watched_compilation() as watcher, annealer_compiled_alongside(mapper):
+        plan, _ = first_plans(problem.function, booth=False)[0]
+        design = mapper.construct(plan, LADDER[0][0])
+        mapper.bench.load(design.genome.genes)
+        for use in (find_mismatch, critical_path, net_times):
+            use(problem, design.netlist)
+        heights = make_heap(problem.function).heights
+        tree.edit(heights, plan.counts, int(tree.action_mask(heights, plan.counts, 64).argmax()))
+    return time.monotonic() - started if watcher.has_compiled else 0.0
