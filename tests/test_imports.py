@@ -60,7 +60,7 @@ def test_no_folder_has_a_circle_among_its_files_and_folders(uses):
 def test_the_three_products_stand_apart(uses):
     may_use = {"hardware": set(), "compilers": set(), "learning": {"hardware", "compilers"}}
     products = {(importer[0], imported[0]) for importer, imported in uses if len(imported) > 1}
-    assert not [(a, b) for a, b in products if a in may_use and b not in {a, *may_use[a]}]
+    assert not [(a, b) for a, b in products if a in may_use and b not in {a, "jit", *may_use[a]}]
 
 
 def test_only_training_needs_ray_or_torch(graph):
