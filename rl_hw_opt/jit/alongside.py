@@ -1,6 +1,7 @@
 """Compiling a kernel in a second process. Numba compiles one function at a time in each."""
 
 import importlib
+import os
 import pickle
 import subprocess
 import sys
@@ -44,3 +45,4 @@ def compiled_alongside(kernel: Any, signature: tuple[Any, ...]) -> Iterator[None
 def serve() -> None:
     module, name, signature = pickle.load(sys.stdin.buffer)
     getattr(importlib.import_module(module), name).compile(signature)
+    os._exit(0)  # The parent waits, and freeing Numba's objects one by one takes a while.

@@ -10,6 +10,7 @@ This reaches into Numba's internals, which is why setup.cfg allows only one mino
 from typing import Any
 
 from llvmlite import binding as llvm
+from numba.core import config
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -63,8 +64,13 @@ class _KernelLibrary(JITCodeLibrary):
             self.codegen.set_env(*helper.environment)
 
     def _optimize_final_module(self) -> None:
-        """Numba's first, cheap round serves to prune reference counts, which helpers lack."""
-        passes, builder = self._codegen._module_pass_manager()
+        """One round at -O2. Unrolling and -O3 would double LLVM's time, for no more speed."""
+        options = llvm.create_pipeline_tuning_options(speed_level=min(config.OPT, 2))
+        options.loop_unrolling = options.loop_interleaving = options.slp_vectorization = False
+        options.loop_vectorization = config.LOOP_VECTORIZE
+        builder = llvm.create_pass_builder(self._codegen._tm, options)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
         passes.run(self._final_module, builder)
 
 
