@@ -8,6 +8,7 @@ from typing import Any
 from rl_hw_opt.errors import InputError
 
 ByPin = Mapping[str, float] | Iterable[tuple[str, float]]
+BY_AREA = "auto"  # as a `wire_load`: the model that the library selects for the block's size
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Conditions:
     wire_capacitance: float | None = None  # fF for each sink, in place of the wire-load model
     max_fanout: int | None = None
     frequency: float = 100.0  # MHz: the rate of new operands at which power is stated
+    wire_load: str | None = None  # a wire-load model's name or `BY_AREA`, in place of the default
 
     def __post_init__(self) -> None:
         for name in ("arrivals", "loads"):
@@ -35,11 +37,16 @@ class Conditions:
             _check_amount(name, getattr(self, name) or 0)
         if self.max_fanout and self.max_fanout < 2:
             raise InputError(f"max_fanout is {self.max_fanout}, but must be at least 2.")
+        if self.wire_load is not None and self.wire_capacitance is not None:
+            raise InputError("wire_load and wire_capacitance both describe wires. Give only one.")
 
     def to_json(self) -> dict[str, Any]:
         """Plain values, from which `Conditions(**values)` makes an equal object."""
         by_pin = {"arrivals": dict(self.arrivals), "loads": dict(self.loads)}
-        return {**asdict(self), **by_pin, "avoid": list(self.avoid)}
+        values = {**asdict(self), **by_pin, "avoid": list(self.avoid)}
+        if self.wire_load is None:  # so that the first release can read them
+            del values["wire_load"]
+        return values
 
 
 def _check_amount(setting: str, value: float) -> None:

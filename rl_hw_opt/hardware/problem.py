@@ -2,27 +2,30 @@
 
 import hashlib
 import logging
+import math
 import re
+from collections import defaultdict
 from copy import copy
-from fnmatch import fnmatchcase
-from functools import cache
+from dataclasses import replace
+from functools import cache, cached_property
 
 import numpy as np
 
 from rl_hw_opt.errors import InputError, did_you_mean
 from rl_hw_opt.hardware.arithmetic.function import Function
-from rl_hw_opt.hardware.conditions import ByPin, Conditions
-from rl_hw_opt.hardware.liberty.cell import Cell, Floats
+from rl_hw_opt.hardware.conditions import BY_AREA, ByPin, Conditions
+from rl_hw_opt.hardware.liberty import choosing
+from rl_hw_opt.hardware.liberty.cell import Floats, Reason
 from rl_hw_opt.hardware.liberty.library import Library, load_library
 from rl_hw_opt.hardware.liberty.tables import make_tables
+from rl_hw_opt.hardware.liberty.wire_loads import WireLoad
 from rl_hw_opt.hardware.liberty.wires import typical_resistance, wire_table
 
 __all__ = ["OUTPUT_PORT", "Conditions", "Problem"]
 
 OUTPUT_PORT = "y"
-_INVERTER, _BUFFER = (1, (0b01,)), (1, (0b10,))
-_AND_LIKE = {(2, (truth,)) for truth in (0b1000, 0b0111, 0b1110, 0b0001)}
 _BITS = re.compile(r"\s*(\w+)\s*(?:\[\s*(\d{1,9})\s*(?::\s*(\d{1,9})\s*)?\])?\s*")
+_GATES_PER_TERM_BIT = 4  # for each factor: a block's rough size, in its smallest two-input gates
 
 
 class Problem:
@@ -37,24 +40,23 @@ class Problem:
         self.function = function
         self.library = library = library or load_library()
         self.conditions = conditions = conditions or Conditions()
-        self.usable = _usable(library, tuple(conditions.avoid))
-        self.driver = _driver(library, conditions)
+        self.usable = choosing.usable_cells(library, tuple(conditions.avoid))
+        self.driver = choosing.input_driver(library, conditions.driver)
         inputs = {each.name: function.input_bits(i) for i, each in enumerate(function.operands)}
         self.arrivals = _by_bit("arrivals", conditions.arrivals, inputs, 0.0)
         output = {OUTPUT_PORT: range(function.port_width)}
         self.loads = _by_bit("loads", conditions.loads, output, conditions.output_load)
         self.margins = np.zeros(function.port_width)  # ns by which each output must be early
-        self.max_fanout = conditions.max_fanout or 0
-        self.wire_load = library.wire_load if conditions.wire_capacitance is None else None
+        limits = conditions.max_fanout, choosing.safe_fanout(library, self.usable, self.driver)
+        self.max_fanout = min(filter(None, limits), default=0)  # the sinks that a search allows
+        self.wire_load = self._wire_load()
         self.wires = wire_table(self.wire_load, conditions.wire_capacitance)
         self.tables = make_tables(library, typical_resistance(self.wires))
-        if library.wire_load is None and conditions.wire_capacitance is None:
+        if self.wire_load is None and conditions.wire_capacitance is None:
             _warn_of_ideal_wires(library.name)
         # Keys are equal for problems that mean the same, however their settings were spelt.
-        cells = (library.digest, self.driver, float(conditions.frequency))
-        self.cells_key = _content_hash(cells, self.usable, self.wires[:2, 0].round(9))
-        block = (self.cells_key, function, self.max_fanout)
-        self.key = _content_hash(block, self.arrivals, self.loads)
+        self.cells_key = self._cells_key(self.driver, self.usable, self._telling_wires())
+        self.key = self._key(self.cells_key, self.max_fanout)
 
     def for_block(
         self, function: Function, arrivals: Floats, loads: Floats, margins: Floats
@@ -64,10 +66,115 @@ class Problem:
         block.function, block.arrivals = function, arrivals
         block.loads, block.margins = loads, margins
         block.key = _content_hash((self.key, function), arrivals, loads, margins)
+        block.released_key = block.key
         return block
 
     def avoids(self, cell: str) -> bool:
-        return any(_matches(cell, pattern) for pattern in self.conditions.avoid)
+        return choosing.matches_any(cell, self.conditions.avoid)
+
+    def passed_over(self) -> dict[Reason, list[str]]:
+        """The names of the cells that a search never chooses, by the reason."""
+        library, found = self.library, defaultdict(list)
+        for name in sorted([*library.index, *library.passed_over]):
+            if reason := library.reasons.get(name, self.avoids(name) and Reason.AVOIDED):
+                found[reason].append(name)
+        return {reason: found[reason] for reason in Reason if reason in found}
+
+    def notes(self) -> list[str]:
+        """Sentences for a user: which cells were passed over, and what of the library is unused."""
+        kinds = [
+            f"{len(names)} {reason} ({names[0]}{', ...' * (len(names) > 1)})"
+            for reason, names in self.passed_over().items()
+        ]
+        notes = [f"Cells passed over: {'; '.join(kinds)}."] if kinds else []
+        if self.max_fanout != (self.conditions.max_fanout or 0):
+            notes.append(f"The library's max_fanout limits each net to {self.max_fanout} sinks.")
+        used, selected = self.wire_load, self._selected_wire_load()
+        if used and selected and used is selected and used.name != self.conditions.wire_load:
+            notes.append(f"The library selects the wire-load model {used.name} for this size.")
+        elif used and selected and not self.conditions.wire_load:
+            notes.append(
+                f"Wires follow the library's default model, {used.name}. For a chip of this "
+                f"block's size it would select {selected.name}: set the wire load to '{BY_AREA}' "
+                "for that, or to the name of your chip's model."
+            )
+        return [*notes, *self.library.caveats]
+
+    @cached_property
+    def released_key(self) -> str:
+        """The `key` that the first release gave these settings. Its stored results carry that.
+
+        It differs where that release misread the library. Two problems can share it.
+        """
+        library, conditions = self.library, self.conditions
+        if conditions.wire_load:
+            return self.key
+        driver = self.driver if conditions.driver else choosing.smallest_buffer(library)
+        usable = self.usable & ~self.tables.cells["coupled"]
+        default = (
+            library.wire_load if library.wire_load and not library.wire_load.tabulated else None
+        )
+        wires = wire_table(default, conditions.wire_capacitance)[:2, 0]
+        return self._key(self._cells_key(driver, usable, wires), conditions.max_fanout or 0)
+
+    def as_stored(self, key: str) -> "Problem":
+        """The problem that results stored under `key` were made for.
+
+        That is this one, unless the first release stored them and chose other cells. Then its
+        choices are spelt out, so that their figures hold and their search can go on.
+        """
+        if key == self.key or key != self.released_key:
+            return self
+        cells, conditions = self.library.cells, self.conditions
+        if not conditions.driver and (old := choosing.smallest_buffer(self.library)) != self.driver:
+            conditions = replace(conditions, driver=cells[old].name)
+        unused = [cells[i].name for i in np.flatnonzero(self.usable & self.tables.cells["coupled"])]
+        conditions = replace(conditions, avoid=[*conditions.avoid, *unused])
+        return Problem(self.function, self.library, conditions)
+
+    def _wire_load(self) -> WireLoad | None:
+        name, offered = self.conditions.wire_load, self.library.wire_loads
+        if self.conditions.wire_capacitance is not None:
+            return None
+        if name is None:
+            return offered.default or self._selected_wire_load()
+        if name in offered.models:
+            return offered.models[name]
+        if name == BY_AREA and offered.selection:
+            return self._selected_wire_load()
+        names = [*offered.models, *[BY_AREA] * bool(offered.selection)]
+        raise InputError(
+            f"wire_load: '{name}' is not a wire-load model of {self.library.name}. "
+            + (did_you_mean(name, names) if names else "It has none: set a wire capacitance.")
+        )
+
+    def _selected_wire_load(self) -> WireLoad | None:
+        """By a guess at the block's area, since the model must not change during a search."""
+        function = self.function
+        bits = 2 * len(function.bits) + sum(
+            len(term) * math.prod(function.operands[i].width for i in term)
+            for term in function.terms
+        )
+        gate_area = choosing.smallest_gate_area(self.library, self.usable)
+        return self.library.wire_loads.for_area(_GATES_PER_TERM_BIT * bits * gate_area)
+
+    def _telling_wires(self) -> Floats:
+        """Enough of the wire table to tell it from the others that this library can have.
+
+        The load of one sink is enough for the default model, and for a capacitance per sink that
+        differs from it there. Stored keys rest on that.
+        """
+        first = self.wires[:2, 0].round(9)
+        default = wire_table(self.library.wire_load, None).round(9)
+        per_sink = self.wire_load is None and first[1] != default[1, 0]
+        return first if per_sink or (self.wires.round(9) == default).all() else self.wires
+
+    def _cells_key(self, driver: int, usable: choosing.Mask, wires: Floats) -> str:
+        settings = (self.library.digest, driver, float(self.conditions.frequency))
+        return _content_hash(settings, usable, wires.round(9))
+
+    def _key(self, cells_key: str, max_fanout: int) -> str:
+        return _content_hash((cells_key, self.function, max_fanout), self.arrivals, self.loads)
 
 
 def _content_hash(settings: tuple, *arrays: np.ndarray) -> str:
@@ -82,50 +189,6 @@ def _warn_of_ideal_wires(library: str) -> None:
         "are optimistic. Set a wire capacitance for each sink.",
         library,
     )
-
-
-def _kind(cell: Cell) -> tuple[int, tuple[int, ...]]:
-    return len(cell.inputs), cell.truth
-
-
-def _matches(cell: str, pattern: str) -> bool:
-    return fnmatchcase(cell.lower(), pattern.lower())
-
-
-def _usable(library: Library, avoid: tuple[str, ...]) -> np.ndarray:
-    names = [*library.index, *library.passed_over]
-    for pattern in avoid:
-        if not any(_matches(name, pattern) for name in names):
-            raise InputError(
-                f"avoid: '{pattern}' matches no cell of {library.name}. "
-                + did_you_mean(pattern, names)
-            )
-    usable = [c.usable and not any(_matches(c.name, p) for p in avoid) for c in library.cells]
-    kinds = {_kind(cell) for cell, allowed in zip(library.cells, usable, strict=True) if allowed}
-    for wanted, name in (({_INVERTER}, "inverter"), (_AND_LIKE, "two-input NAND, NOR, AND or OR")):
-        if not kinds & wanted:
-            fix = "Avoid fewer cells." if avoid else "Add the Liberty file that holds one."
-            raise InputError(f"The library {library.name} has no usable {name}. {fix}")
-    return np.array(usable)
-
-
-def _driver(library: Library, conditions: Conditions) -> int:
-    drivers = {c.name: c for c in library.cells if _kind(c) in (_BUFFER, _INVERTER) and c.arcs}
-    if conditions.driver is None:
-        return library.index[min(drivers.values(), key=_driver_rank).name]
-    if conditions.driver not in drivers:
-        raise InputError(
-            f"driver: '{conditions.driver}' is not a buffer or inverter of {library.name}. "
-            + did_you_mean(conditions.driver, drivers)
-        )
-    return library.index[conditions.driver]
-
-
-def _driver_rank(cell: Cell) -> tuple[bool, bool, float, float]:
-    """The smallest buffer comes first, and of equally small ones the fastest."""
-    load = 8 * cell.pin_caps[0][0]
-    delay = max(arc.delay.at(0, load) for arc in cell.arcs)
-    return not cell.usable, _kind(cell) != _BUFFER, cell.area, delay
 
 
 def _by_bit(setting: str, values: ByPin, ports: dict[str, range], default: float) -> Floats:

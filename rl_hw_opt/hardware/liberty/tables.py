@@ -5,6 +5,8 @@ Each interval of that grid holds a bilinear patch, and the outer ones extrapolat
 
     row = arc.patch + slew_interval * load_count + load_interval
     delay = p[0] + p[1] * slew + p[2] * load + p[3] * slew * load, the output slew from p[4:]
+
+An arc whose `pin` is `FIRST_OUTPUT` starts at the cell's own first output, with no wire between.
 """
 
 from collections import defaultdict
@@ -41,8 +43,8 @@ CELL = np.dtype(
         ("pin_cap", "f8", (MAX_INPUTS, 2)),
         ("max_load", "f8", MAX_OUTPUTS),
         ("max_slew", "f8"),
-        ("max_fanout", "f4", MAX_OUTPUTS),
-        ("fanout_load", "f4", MAX_INPUTS),
+        ("max_fanout", "f8", MAX_OUTPUTS),
+        ("fanout_load", "f8", MAX_INPUTS),
         ("timed", "?"),  # whether the arcs cover every path
         ("coupled", "?"),  # whether the second output is timed from the first
         ("first_arc", "i4", 2 * MAX_OUTPUTS + 1),  # by 2 * output + its edge
@@ -159,10 +161,11 @@ class _Builder:
         self.patch_count = 0
 
     def add_timing(self, record: Any, cell: Cell) -> None:
-        slews = _union([table.slews for arc in cell.arcs for table in (arc.delay, arc.slew)])
+        every_arc = cell.arcs + cell.output_arcs
+        slews = _union([table.slews for arc in every_arc for table in (arc.delay, arc.slew)])
         record["slew_axis"], record["slew_count"] = self._add_axis(slews)
         for output in range(MAX_OUTPUTS):
-            arcs = [arc for arc in cell.arcs if arc.output == output]
+            arcs = [arc for arc in every_arc if arc.output == output]
             loads = _union([table.loads for arc in arcs for table in (arc.delay, arc.slew)])
             record["load_axis"][output], record["load_count"][output] = self._add_axis(loads)
             for edge in range(2):

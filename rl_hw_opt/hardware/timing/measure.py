@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.liberty.cell import Floats
 from rl_hw_opt.hardware.liberty.tables import Tables
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
@@ -45,7 +46,7 @@ def measure(problem: Problem, netlist: Netlist) -> Measures:
     nets = time_nets(problem, netlist)
     area, violation = area_and_violation(
         problem.tables, Gates.of(netlist), nets, problem.driver, len(problem.arrivals),
-        problem.max_fanout,
+        problem.conditions.max_fanout or 0,
     )  # fmt: skip
     delay = max(float(_end_arrivals(problem, netlist, nets).max()), 0.0)
     power = estimate_power(problem, netlist, nets, activity(problem, netlist))
@@ -61,12 +62,22 @@ def power_parts(problem: Problem, netlist: Netlist, toggle_rate: float | None = 
 
 def time_nets(problem: Problem, netlist: Netlist) -> np.ndarray:
     """A `timer.NET` record for each net."""
+    check_timed(problem, netlist)
     nets, gates = np.zeros(netlist.net_count, timer.NET), Gates.of(netlist)
     port_caps = problem.loads.repeat(2).reshape(-1, 2)
     timer.load_nets(problem.tables, gates, problem.wires, netlist.output_nets, port_caps, nets)
     timer.drive_inputs(problem.tables, problem.driver, problem.arrivals, nets)
     timer.propagate_arrivals(problem.tables, gates, nets)
     return nets
+
+
+def check_timed(problem: Problem, netlist: Netlist) -> None:
+    """Refuse a cell with a path that would count for nothing. A search never chooses one."""
+    if len(untimed := netlist.cells[~problem.tables.cells["timed"][netlist.cells]]):
+        raise InputError(
+            f"The netlist cannot be timed: a path through {problem.library.cells[untimed[0]].name} "
+            "has no delay and slew tables by input slew and load. Replace that cell."
+        )
 
 
 def net_times(problem: Problem, netlist: Netlist, target: float | None = None) -> NetTimes:
@@ -117,8 +128,12 @@ def _end_arrivals(problem: Problem, netlist: Netlist, nets: np.ndarray) -> Float
 def area_and_violation(
     tables: Tables, gates: Gates, nets: np.ndarray, driver: int, input_count: int, max_fanout: int
 ) -> tuple[float, float]:
+    """`max_fanout` counts sinks. A cell's own limit counts each pin as its `fanout_load`."""
     max_slew, max_load = np.full(len(nets), np.inf), np.full(len(nets), np.inf)
-    max_load[FIRST_INPUT : FIRST_INPUT + input_count] = tables.cells[driver].max_load[0]
+    own_limit, beyond_one = np.full(len(nets), np.inf), np.full(len(nets), 0.0)
+    for net in range(FIRST_INPUT, FIRST_INPUT + input_count):
+        max_load[net] = tables.cells[driver].max_load[0]
+        own_limit[net] = tables.cells[driver].max_fanout[0]
     area = violation = 0.0
     for gate in range(len(gates.cells)):
         cell = tables.cells[gates.cells[gate]]
@@ -126,14 +141,16 @@ def area_and_violation(
         for pin in range(cell.inputs):
             net = gates.inputs[gate, pin]
             max_slew[net] = min(max_slew[net], cell.max_slew)
+            beyond_one[net] += cell.fanout_load[pin] - 1
         for output in range(cell.outputs):
             net = gates.outputs[gate, output]
             if net >= 0:
                 max_slew[net], max_load[net] = cell.max_slew, cell.max_load[output]
+                own_limit[net] = cell.max_fanout[output] if cell.inputs else np.inf
     for index in range(FIRST_INPUT, len(nets)):
         timed = nets[index]
         violation += max(max(timed.slew[0], timed.slew[1]) / max_slew[index] - 1, 0)
         violation += max(max(timed.load[0], timed.load[1]) / max_load[index] - 1, 0)
-        if max_fanout:
-            violation += max(timed.fanout / max_fanout - 1, 0)
+        share = (timed.fanout + beyond_one[index]) / own_limit[index]
+        violation += max(share, timed.fanout / max_fanout if max_fanout else 0.0, 1.0) - 1
     return area, violation

@@ -61,8 +61,8 @@ def activity(problem: Problem, netlist: Netlist) -> Floats:
 def _totals(
     tables: Tables, gates: Gates, nets: np.ndarray, rates: Floats
 ) -> tuple[float, float, float]:
-    """Leakage, internal fJ for each vector, and the fF that toggle for each vector."""
-    leakage = internal = toggled = 0.0
+    """Leakage, internal fJ for each vector, and the fJ that charge the nets."""
+    leakage = internal = charging = 0.0
     for gate in range(len(gates.cells)):
         cell = tables.cells[gates.cells[gate]]
         leakage += cell.leakage
@@ -77,13 +77,13 @@ def _totals(
                 load, fit = max(nets[net].load[0], nets[net].load[1]), cell.output_energy
                 energy = fit[output, 0] + fit[output, 1] * slew + fit[output, 2] * load
                 internal += rates[net] * energy
-                toggled += rates[net] * load
-    return leakage, internal, toggled
+                charging += rates[net] * load * cell.voltage**2 / 2
+    return leakage, internal, charging
 
 
 def estimate_power(problem: Problem, netlist: Netlist, nets: np.ndarray, rates: Floats) -> Power:
     """`nets` holds the loads and slews that the timer found, and `rates` the activity."""
     gates = Gates.of(netlist)
-    leakage, internal, toggled = _totals(problem.tables, gates, nets, rates)
+    leakage, internal, charging = _totals(problem.tables, gates, nets, rates)
     rate = problem.conditions.frequency * MICROWATTS_PER_FJ_MHZ
-    return Power(leakage, internal * rate, toggled * problem.library.voltage**2 / 2 * rate)
+    return Power(leakage, internal * rate, charging * rate)

@@ -2,16 +2,19 @@
 
 A net's slew is the worst over its arcs, not that of the latest one. A net that never switches,
 such as a constant, arrives at minus infinity.
+
+A path through a cell is one arc from an input, or two where the second output is timed from the
+first. So loops run over each `arc` that ends at an output edge, and then over its `starts`.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from rl_hw_opt.hardware.liberty.cell import Floats
+from rl_hw_opt.hardware.liberty.cell import FIRST_OUTPUT, Floats
 from rl_hw_opt.hardware.liberty.tables import Tables, interval
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Ints, Netlist
-from rl_hw_opt.jit import inline, kernel
+from rl_hw_opt.jit import helper, inline, kernel
 
 NET = np.dtype(
     [
@@ -102,13 +105,50 @@ def drive_inputs(tables: Tables, driver: int, arrivals: Floats, nets: np.ndarray
 def through(
     tables: Tables, gates: Gates, nets: np.ndarray, gate: int, output: int, edge: int, arc: int
 ) -> tuple[int, int, float, float]:
-    """An arc's source net and edge, its delay from that net's driver, and its output slew."""
+    """An input arc's source net and edge, its delay from that net's driver, and its output slew."""
     cell, pin, source_edge = gates.cells[gate], tables.arcs[arc].pin, tables.arcs[arc].edge
-    source = gates.inputs[gate, pin]
-    load = nets[gates.outputs[gate, output]].load[edge]
+    source, net = gates.inputs[gate, pin], gates.outputs[gate, output]
+    load = nets[net].load[edge] if net >= 0 else 0.0
     delay, slew = look_up(tables, cell, output, arc, nets[source].slew[source_edge], load)
     delay += wire_delay(nets, source, tables.cells[cell].pin_cap[pin, source_edge])
     return source, source_edge, delay, slew
+
+
+@inline
+def starts(tables: Tables, cell: int, arc: int) -> tuple[int, int]:
+    """The range of input arcs with which a path that ends in `arc` can start."""
+    if tables.arcs[arc].pin != FIRST_OUTPUT:
+        return arc, arc + 1
+    first_arc, edge = tables.cells[cell].first_arc, tables.arcs[arc].edge
+    return int(first_arc[edge]), int(first_arc[edge + 1])
+
+
+@helper
+def _across(
+    tables: Tables, gates: Gates, nets: np.ndarray, gate: int, edge: int, arc: int
+) -> tuple[float, float]:
+    """The delay and slew of an arc from the first output, which switches even with no net on it."""
+    first, end = starts(tables, gates.cells[gate], arc)
+    slowest = 0.0
+    for start in range(first, end):
+        source, cause, _, slew = through(tables, gates, nets, gate, 0, tables.arcs[arc].edge, start)
+        if nets[source].arrival[cause] > -np.inf:
+            slowest = max(slowest, slew)
+    load = nets[gates.outputs[gate, 1]].load[edge]
+    return look_up(tables, gates.cells[gate], 1, arc, slowest, load)
+
+
+@inline
+def along(
+    tables: Tables, gates: Gates, nets: np.ndarray, gate: int, slot: int, start: int, arc: int
+) -> tuple[int, int, float, float]:
+    """As `through`, for the path from `start` to `arc`. `slot` is 2 * output + its edge."""
+    output, edge = (slot // 2, slot % 2) if start == arc else (0, int(tables.arcs[arc].edge))
+    source, cause, delay, slew = through(tables, gates, nets, gate, output, edge, start)
+    if start != arc:
+        more, slew = _across(tables, gates, nets, gate, slot % 2, arc)
+        delay += more
+    return source, cause, delay, slew
 
 
 @kernel
@@ -116,17 +156,18 @@ def propagate_arrivals(tables: Tables, gates: Gates, nets: np.ndarray) -> None:
     for gate in range(len(gates.cells)):
         cell = tables.cells[gates.cells[gate]]
         for slot in range(2 * cell.outputs):
-            output, edge = slot >> 1, slot & 1
-            if gates.outputs[gate, output] < 0:
+            net, edge = gates.outputs[gate, slot // 2], slot % 2
+            if net < 0:
                 continue
             latest, slowest = -np.inf, 0.0
             for arc in range(cell.first_arc[slot], cell.first_arc[slot + 1]):
-                source, cause, delay, slew = through(tables, gates, nets, gate, output, edge, arc)
-                if nets[source].arrival[cause] > -np.inf:
-                    latest = max(latest, nets[source].arrival[cause] + delay)
-                    slowest = max(slowest, slew)
-            net = nets[gates.outputs[gate, output]]
-            net.arrival[edge], net.slew[edge] = latest, slowest
+                first, end = starts(tables, gates.cells[gate], arc)
+                for start in range(first, end):
+                    source, cause, delay, slew = along(tables, gates, nets, gate, slot, start, arc)
+                    if nets[source].arrival[cause] > -np.inf:
+                        latest = max(latest, nets[source].arrival[cause] + delay)
+                        slowest = max(slowest, slew)
+            nets[net].arrival[edge], nets[net].slew[edge] = latest, slowest
 
 
 @kernel
@@ -135,13 +176,19 @@ def propagate_required(tables: Tables, gates: Gates, nets: np.ndarray, required:
     for gate in range(len(gates.cells) - 1, -1, -1):
         cell = tables.cells[gates.cells[gate]]
         for slot in range(2 * cell.outputs):
-            output, edge = slot >> 1, slot & 1
-            net = gates.outputs[gate, output]
+            net, edge = gates.outputs[gate, slot // 2], slot % 2
             if net < 0:
                 continue
+            due, sibling = required[net, edge], gates.outputs[gate, 0]
             for arc in range(cell.first_arc[slot], cell.first_arc[slot + 1]):
-                source, cause, delay, _ = through(tables, gates, nets, gate, output, edge, arc)
-                required[source, cause] = min(required[source, cause], required[net, edge] - delay)
+                first, end = starts(tables, gates.cells[gate], arc)
+                for start in range(first, end):
+                    source, cause, delay, _ = along(tables, gates, nets, gate, slot, start, arc)
+                    required[source, cause] = min(required[source, cause], due - delay)
+                if tables.arcs[arc].pin == FIRST_OUTPUT and sibling >= 0:
+                    delay, _ = _across(tables, gates, nets, gate, edge, arc)
+                    cause = tables.arcs[arc].edge
+                    required[sibling, cause] = min(required[sibling, cause], due - delay)
 
 
 @kernel
@@ -149,25 +196,29 @@ def latest_cause(
     tables: Tables, gates: Gates, nets: np.ndarray, gate: int, output: int, edge: int
 ) -> tuple[int, int]:
     """The input net and edge that set the arrival of one output edge."""
-    first_arc = tables.cells[gates.cells[gate]].first_arc
+    first_arc, slot = tables.cells[gates.cells[gate]].first_arc, 2 * output + edge
     latest, found, found_edge = -np.inf, 0, 0
-    for arc in range(first_arc[2 * output + edge], first_arc[2 * output + edge + 1]):
-        source, cause, delay, _ = through(tables, gates, nets, gate, output, edge, arc)
-        if nets[source].arrival[cause] + delay > latest:
-            latest, found, found_edge = nets[source].arrival[cause] + delay, source, cause
+    for arc in range(first_arc[slot], first_arc[slot + 1]):
+        first, end = starts(tables, gates.cells[gate], arc)
+        for start in range(first, end):
+            source, cause, delay, _ = along(tables, gates, nets, gate, slot, start, arc)
+            if nets[source].arrival[cause] + delay > latest:
+                latest, found, found_edge = nets[source].arrival[cause] + delay, source, cause
     return found, found_edge
 
 
 @kernel
 def pin_delays(tables: Tables, gates: Gates, nets: np.ndarray, delays: Floats) -> None:
-    """Fill in `delays[gate, output, pin, output edge]` wherever there is an arc."""
+    """Fill in `delays[gate, output, pin, output edge]` wherever there is a path."""
     for gate in range(len(gates.cells)):
         cell = tables.cells[gates.cells[gate]]
         for slot in range(2 * cell.outputs):
-            output, edge = slot >> 1, slot & 1
+            output, edge = slot // 2, slot % 2
             if gates.outputs[gate, output] < 0:
                 continue
             for arc in range(cell.first_arc[slot], cell.first_arc[slot + 1]):
-                _, _, delay, _ = through(tables, gates, nets, gate, output, edge, arc)
-                pin = tables.arcs[arc].pin
-                delays[gate, output, pin, edge] = max(delays[gate, output, pin, edge], delay)
+                first, end = starts(tables, gates.cells[gate], arc)
+                for start in range(first, end):
+                    _, _, delay, _ = along(tables, gates, nets, gate, slot, start, arc)
+                    pin = tables.arcs[start].pin
+                    delays[gate, output, pin, edge] = max(delays[gate, output, pin, edge], delay)
