@@ -20,7 +20,7 @@ from rl_hw_opt.learning.agents.modules import Tower
 from rl_hw_opt.learning.policies.policy import POLICY_FILE
 from rl_hw_opt.learning.training.checkpoint import write_about
 from rl_hw_opt.learning.training.run import TrainingRun
-from tests.hardware.cells.netlists import OSU035
+from tests.hardware.netlists import OSU035
 from tests.manual import PAGES, PROGRAMS, ROOT, calls, code_lines
 
 WIDTH = 5

@@ -18,7 +18,7 @@ from rl_hw_opt.hardware.problem import Conditions, Problem
 from rl_hw_opt.hardware.proof.check import check
 from rl_hw_opt.hardware.proof.logic import NotProven
 from rl_hw_opt.hardware.timing.measure import measure
-from tests.hardware.cells.netlists import OSU035, array_multiplier, osu035
+from tests.hardware.netlists import OSU035, array_multiplier, osu035
 
 
 def icarus(folder: Path, *files: str | Path) -> str:

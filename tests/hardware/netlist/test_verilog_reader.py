@@ -17,7 +17,7 @@ from rl_hw_opt.hardware.netlist.verilog import write_verilog
 from rl_hw_opt.hardware.netlist.verilog_reader import read_verilog
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.timing.measure import measure
-from tests.hardware.cells.netlists import array_multiplier, random_netlist
+from tests.hardware.netlists import array_multiplier, random_netlist
 
 ADDER = r"""`timescale 1ns / 1ps
 module half (input wire [1:0] in, output [0:1] out);

@@ -18,7 +18,7 @@ from rl_hw_opt.hardware.proof.check import check
 from rl_hw_opt.hardware.search.design import Design
 from rl_hw_opt.hardware.search.mapper import LADDER, Mapper
 from tests.hardware.arithmetic.functions import random_function
-from tests.hardware.cells.netlists import osu035
+from tests.hardware.netlists import osu035
 
 
 def assert_correct(problem, design):

@@ -14,7 +14,7 @@ from rl_hw_opt.hardware.search.cooling import Budget, cool
 from rl_hw_opt.hardware.search.kernels.annealing import Weather, anneal
 from rl_hw_opt.hardware.search.mapper import Mapper
 from rl_hw_opt.hardware.search.objective import Objective
-from tests.hardware.cells.netlists import osu035
+from tests.hardware.netlists import osu035
 
 
 def constructed(problem):

@@ -24,7 +24,7 @@ from rl_hw_opt.hardware.netlist.verilog import write_verilog
 from rl_hw_opt.hardware.problem import Conditions, Problem
 from rl_hw_opt.hardware.timing.measure import critical_path, measure, net_times, power_parts
 from rl_hw_opt.hardware.timing.power import activity
-from tests.hardware.cells.netlists import OSU035, array_multiplier, osu035, random_netlist
+from tests.hardware.netlists import OSU035, array_multiplier, osu035, random_netlist
 
 LATE = Conditions(arrivals={"a": 0.2, "b[3:2]": 0.5}, loads={"y[11]": 40}, wire_capacitance=2)
 

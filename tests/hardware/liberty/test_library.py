@@ -17,7 +17,7 @@ from rl_hw_opt.hardware.liberty import syntax as liberty
 from rl_hw_opt.hardware.liberty.boolean import truth_table
 from rl_hw_opt.hardware.liberty.library import load_library
 from rl_hw_opt.hardware.problem import Problem
-from tests.hardware.cells.netlists import osu035
+from tests.hardware.netlists import osu035
 
 HEAD = """library (tiny) {
   time_unit : "1ns";
