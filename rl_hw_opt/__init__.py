@@ -11,6 +11,8 @@ from rl_hw_opt.learning.envs.registry import register_with_gymnasium
 from rl_hw_opt.moved import keep_old_paths_importing
 
 _PUBLIC = {
+    "workflows.hardware": ("design", "hand_off", "score", "verify"),
+    "hardware.job": ("Interrupted",),
     "hardware.arithmetic.function": (
         "Function",
         "adder",

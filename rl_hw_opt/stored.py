@@ -51,9 +51,12 @@ class StoredFile(Record):
         """The content of a file of format `number`, as the next format has it."""
         raise NotImplementedError
 
-    def write(self, path: Path, indent: int | None = 1) -> None:
+    def text(self, indent: int | None = 1) -> str:
         content = {"format": self.FORMAT, **self.model_dump(mode="json")}
-        write_atomically(path, json.dumps(content, indent=indent) + "\n")
+        return json.dumps(content, indent=indent) + "\n"
+
+    def write(self, path: Path, indent: int | None = 1) -> None:
+        write_atomically(path, self.text(indent))
 
 
 def read_json(path: Path) -> Any:

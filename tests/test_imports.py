@@ -12,7 +12,13 @@ import pytest
 import rl_hw_opt
 
 PACKAGE = Path(rl_hw_opt.__file__).parent
-MAY_USE_RAY_OR_TORCH = ("learning/agents/", "learning/training/", "learning/pool/actor.py", "cli/")
+MAY_USE_RAY_OR_TORCH = (
+    "learning/agents/",
+    "learning/training/",
+    "learning/pool/actor.py",
+    "workflows/ray_executor.py",
+    "cli/",
+)
 
 
 def imports(path):

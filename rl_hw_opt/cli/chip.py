@@ -5,11 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rl_hw_opt.cli.fronts import Front, Libraries
-from rl_hw_opt.errors import InputError
-from rl_hw_opt.hardware.chip.options import HandOff
-
-HANDOFF_FOLDER = "handoff"
+from rl_hw_opt.cli.fronts import Front, Libraries, print_notes
+from rl_hw_opt.workflows import hardware
 
 Enable = Annotated[bool, Option("--enable", help="Add an input, en, that stalls the pipeline.")]
 
@@ -44,33 +41,22 @@ def handoff(
       rl-hw-opt handoff mul8 --module my_mul
       rl-hw-opt handoff mul8 --module my_mul --design 0 --stages 2 --enable
     """
-    HandOff(module, 2 if stages is None else stages, enable)  # refuses before the slow imports
-    from rl_hw_opt.hardware.chip.export import export
-    from rl_hw_opt.hardware.results.folder import COMBINATIONAL, StoredFront
-
-    stored = StoredFront(front)
-    own, count = stored.hand_off, len(stored.designs)
-    if module is None and own.module != COMBINATIONAL.module:
-        module = own.module
-    wanted = HandOff(module, stages or own.stages, enable or (own.enable and stages is None))
-    for number in design or ():
-        if not 0 <= number < count:
-            raise InputError(f"--design is {number}, but {stored.path} has 0 to {count - 1}.")
-    out = out or stored.path.with_name(HANDOFF_FOLDER)
-    if out.exists() and not out.is_dir():
-        raise InputError(f"--out is {out}, which is a file. Give a folder.")
-    problem = stored.problem(library or ())
-    wanted.check(problem)
-    delay = "Period, ns" if wanted.stages > 1 else "Delay, ns"
+    done = hardware.hand_off(
+        front,
+        module=module,
+        stages=stages,
+        enable=enable,
+        designs=design or (),
+        out=out,
+        library=library or (),
+    )
+    print_notes(done.notes)
+    delay = "Period, ns" if any(each.latency for each in done.modules) else "Delay, ns"
     print(f"{'Area':>11} {delay:>10} {'Flip-flops':>10}  {'Checked by':10}  Module")
-    for number in design or range(count):
-        each, folder = stored.designs[number], out / str(number)
-        # A pipeline's file also holds the buffers behind its registers, which are placed anew.
-        logic = each.entry(problem).netlist if own.stages > 1 else each.read(problem)
-        done = export(problem, logic, each.outline(), folder, wanted)
+    for netlist, measures, _, flip_flops, checked_by in done.modules:
         print(
-            f"{done.area:11.2f} {done.delay:10.4f} {done.flip_flops:10}  {done.checked_by:10}  "
-            f"{folder / done.module}.v{_limit_note(done.violation)}"
+            f"{measures.area:11.2f} {measures.delay:10.4f} {flip_flops:10}  {checked_by:10}  "
+            f"{netlist}{_limit_note(measures.violation)}"
         )
 
 
@@ -98,18 +84,10 @@ def score(
     Example:
       rl-hw-opt score our_current_multiplier.v --front mul8
     """
-    from rl_hw_opt.hardware.chip.score import score as score_file
-    from rl_hw_opt.hardware.results.folder import StoredFront
-    from rl_hw_opt.hardware.results.report import area_saving, write_report
-    from rl_hw_opt.hardware.results.scores import add_scores
-
-    stored = StoredFront(front)
-    problem = stored.problem(library or ())
-    scores = [each for file in files for each in score_file(problem, file, stored.hand_off, booth)]
-    ours = [design.measures for design in stored.designs]
-    delay = "clock period" if stored.hand_off.stages > 1 else "delay"
-    for name, measures, checked_by in scores:
-        saving = area_saving(ours, measures)
+    done = hardware.score(files, front, booth=booth, library=library or ())
+    print_notes(done.notes)
+    delay = "clock period" if done.clocked else "delay"
+    for name, measures, checked_by, saving in done.scores:
         print(
             f"{name}: area {measures.area:.2f}, {delay} {measures.delay:.4f} ns, power "
             f"{measures.power:.1f} uW; checked by {checked_by}{_limit_note(measures.violation)}"
@@ -119,5 +97,4 @@ def score(
         else:
             size = f"{abs(saving):.1%} {'larger' if saving < 0 else 'smaller'}"
             print(f"  The front's smallest design that is as fast is {size}.")
-    add_scores(stored.path.parent, problem, {each.name: each.measures for each in scores})
-    print(write_report(stored.path, problem, baseline_seconds=0))
+    print(done.report)

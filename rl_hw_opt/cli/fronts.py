@@ -5,7 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rl_hw_opt.errors import InputError, RunError
+from rl_hw_opt.errors import RunError
+from rl_hw_opt.workflows import hardware
+
+_UNPROVEN = "simulated only: it has no outline"
 
 Front = Annotated[
     Path, Argument(metavar="FRONT", help="A front.json, its folder, or a training run's folder.")
@@ -17,44 +20,30 @@ Libraries = Annotated[
 
 
 def verify(front: Front, library: Libraries = None) -> None:
-    """Prove again that each netlist of a front computes its function, from the files as they are.
+    """Prove and measure again each netlist of a front and of its hand-offs, as the files are now.
 
-    FRONT may also be one netlist of a front. The exit status is 1 if any netlist fails.
+    FRONT may also be a hand-off's folder, or one netlist of a front or of a hand-off. The exit
+    status is 1 if any netlist fails.
 
     \b
     Examples:
       rl-hw-opt verify mul8
       rl-hw-opt verify mul8/designs/3.v --library cells.lib
+      rl-hw-opt verify mul8/handoff/3/my_mul.v
     """
-    from rl_hw_opt.hardware.eda.rtl import expression
-    from rl_hw_opt.hardware.proof.check import check
-    from rl_hw_opt.hardware.proof.logic import NotProven
-    from rl_hw_opt.hardware.results.folder import FRONT_FILE, StoredFront
-
-    is_netlist = front.suffix == ".v"
-    stored = StoredFront(front.resolve().parent.with_name(FRONT_FILE) if is_netlist else front)
-    designs = [d for d in stored.designs if not is_netlist or d.netlist == front.resolve()]
-    if not designs:
-        raise InputError(f"{stored.path} lists no {front if is_netlist else 'netlist'}.")
-    problem = stored.problem(library or ())
-    function = problem.function
-    print(f"{function.name}: {expression(function)}, in {function.width} bits")
-    verdicts = {
-        "proof": "proven for every input",
-        "simulation": "simulated only: it has no outline",
-    }
-    failures = 0
-    for design in designs:
-        try:
-            evidence = check(problem, design.read(problem), design.outline())
-            if design.checked_by == "proof" != evidence:
-                raise NotProven("its outline is missing")
-            verdict = verdicts[evidence]
-        except (NotProven, InputError) as error:
-            verdict, failures = f"FAILED: {error}", failures + 1
-        print(f"{design.netlist}: {verdict}")
-    if failures:
-        raise RunError(f"{failures} of {len(designs)} netlists failed.")
+    done = hardware.verify(front, library=library or ())
+    print(done.subject)
+    for each in done.netlists:
+        if each.measures:
+            figures = f"area {each.measures.area:.1f}, {each.measures.delay:.4f} ns"
+            how = "proven for every input" if each.checked_by == "proof" else _UNPROVEN
+            print(f"{each.netlist}: {how}; {figures}")
+        else:
+            print(f"{each.netlist}: FAILED: {each.failure}")
+        for note in each.notes:
+            print(f"  Note: {note}.")
+    if failures := sum(bool(each.failure) for each in done.netlists):
+        raise RunError(f"{failures} of {len(done.netlists)} netlists failed.")
 
 
 def report(
@@ -70,8 +59,11 @@ def report(
     Example:
       rl-hw-opt report mul8
     """
-    from rl_hw_opt.hardware.results.folder import StoredFront
-    from rl_hw_opt.hardware.results.report import write_report
+    done = hardware.report(front, library=library or (), baseline_seconds=baseline_seconds)
+    print_notes(done.notes)
+    print(done.report)
 
-    stored = StoredFront(front)
-    print(write_report(stored.path, stored.problem(library or ()), baseline_seconds))
+
+def print_notes(notes: list[str]) -> None:
+    for note in notes:
+        print(f"Note: {note}")

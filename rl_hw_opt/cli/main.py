@@ -1,9 +1,11 @@
 """The entry points. Only the command that was asked for is imported, so each starts quickly."""
 
 import os
+import shlex
 import signal
 import sys
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, NoReturn
 
@@ -41,6 +43,7 @@ COMMANDS = {
         "rl_hw_opt.cli.compiler_gym:install_compiler_gym", "Install CompilerGym's service."
     ),
 }
+COMMAND_LINE: ContextVar[str | None] = ContextVar("command_line", default=None)  # for reports
 RLLIB_COMMANDS = ("train", "evaluate")
 _EXAMPLES = ("design multiplier --width 8 --seconds 30 --out mul8", "train -f multiplier-8-ppo")
 
@@ -60,6 +63,7 @@ def run(program: str, commands: Mapping[str, Command], arguments: list[str]) -> 
     """Run one command line, and return its exit status."""
     # Unwinding on SIGTERM, as on Ctrl-C, lets `finally` blocks save results and stop children.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    COMMAND_LINE.set(shlex.join([program, *arguments]))
     try:
         return _dispatch(program, commands, arguments)
     except KeyboardInterrupt:

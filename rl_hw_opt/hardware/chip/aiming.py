@@ -35,7 +35,10 @@ def explore_pipelined(
     progress: Progress | None = None,
     **options: Any,
 ) -> list[Design]:
-    """As `explore`, but the goal is for the designs as `realise` gives them."""
+    """As `explore`, but the goal is for the designs as `realise` gives them.
+
+    The designs come in the order of `most_needed_first`, for `progress` too.
+    """
     has_aim = hand_off.stages > 1 and (goal.target_delay or goal.max_area)
     aim = replace(goal, target_delay=None, max_area=None) if has_aim else goal
     deadline, done, front = time.monotonic() + (seconds or 0), 0.0, list(starts)
@@ -43,7 +46,7 @@ def explore_pipelined(
 
     def report(designs: list[Design], part: float) -> None:
         if progress:
-            progress(_keeping(list(tried), designs), done + part * share)
+            progress(most_needed_first(designs, aim, list(tried)), done + part * share)
 
     for leg, share in enumerate(_LEGS if has_aim else (1.0,)):
         left = max(deadline - time.monotonic(), 0.0) * share / (1 - done)
@@ -65,7 +68,7 @@ def explore_pipelined(
             best = _best(front, aim)
             tried[best] = _realised(problem, best, hand_off)
             aim = _logic_goal(goal, hand_off, best, tried[best])
-    return _keeping(list(tried), front)
+    return most_needed_first(front, aim, list(tried))
 
 
 def _best(front: list[Design], aim: Goal) -> Design:
@@ -92,9 +95,18 @@ def _logic_goal(goal: Goal, hand_off: HandOff, sample: Design, realised: Measure
     return goal
 
 
-def _keeping(kept: list[Design], front: list[Design]) -> list[Design]:
-    """`kept`, and an even spread of as many others as a front has room for. Fastest first."""
-    others, room = [each for each in front if each not in kept], FRONT_SIZE - len(kept)
-    if len(others) > room:
-        others = [others[round(i * (len(others) - 1) / (room - 1))] for i in range(room)]
-    return sorted([*kept, *others], key=lambda design: design.measures.delay)
+def most_needed_first(
+    front: list[Design], goal: Goal, tried: Sequence[Design] = ()
+) -> list[Design]:
+    """A front's designs, so ordered that the first few stand best for all, if time runs out.
+
+    Those `tried` for the goal lead, the latest first. Then come the best for the goal, the two
+    ends, and one by one the design that is farthest along the front from those before it.
+    """
+    front = sorted(front, key=lambda design: design.measures.delay)
+    balanced = min(front, key=lambda design: design.measures.area * design.measures.delay)
+    best = _best(front, goal) if goal.is_aimed else balanced
+    places = list(dict.fromkeys([front.index(best), 0, len(front) - 1]))
+    while len(places) < min(len(front), FRONT_SIZE):
+        places.append(max(range(len(front)), key=lambda i: min(abs(i - j) for j in places)))
+    return list(dict.fromkeys([*reversed(tried), *(front[i] for i in places)]))[:FRONT_SIZE]

@@ -36,10 +36,9 @@ class HandOff:
     def check(self, problem: "Problem") -> None:
         """Refuse, before any search, what the problem's library cannot give."""
         from rl_hw_opt.hardware.chip.parts import Parts
-        from rl_hw_opt.hardware.netlist.verilog import identifier
 
         name, library = self.module_name(problem), problem.library
-        if identifier(name) != name or name in library.index or name in library.passed_over:
-            raise InputError(f"--module is '{name}', which is a reserved word or a cell's name.")
+        if name in library.index or name in library.passed_over:
+            raise InputError(f"--module is '{name}', which is a cell's name.")
         if self.stages > 1:
             Parts(problem, self.enable)

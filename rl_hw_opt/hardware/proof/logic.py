@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from rl_hw_opt.hardware.liberty.library import Library
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
 
-Gate = tuple[int, tuple[int, ...]]  # a truth table, and the literals at its inputs
+GateFunction = tuple[int, tuple[int, ...]]  # a truth table, and the literals at its inputs
 
 
 class NotProven(Exception):
@@ -42,7 +42,7 @@ class Logic:
 
     def __init__(self, netlist: Netlist, library: Library, input_count: int) -> None:
         self.inputs = range(FIRST_INPUT, FIRST_INPUT + input_count)
-        self.gates: dict[int, Gate] = {}
+        self.gates: dict[int, GateFunction] = {}
         self._literals = {0: 0, 1: 1} | {net: 2 * net for net in self.inputs}
         rows = zip(
             netlist.cells.tolist(), netlist.inputs.tolist(), netlist.outputs.tolist(), strict=True

@@ -43,3 +43,9 @@ def judge(
     if best.violation:
         text += " No design found keeps the limits on slew, load and fan-out."
     return Verdict(chosen, excess(best) == 1 and not best.violation, text)
+
+
+def area_saving(ours: Sequence[Measures], theirs: Measures) -> float | None:
+    """How much smaller our smallest design that is at least as fast is, if there is one."""
+    areas = [each.area for each in ours if each.delay <= theirs.delay]
+    return 1 - min(areas) / theirs.area if areas and theirs.area else None

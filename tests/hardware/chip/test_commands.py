@@ -95,7 +95,7 @@ def test_a_pipelined_front_meets_its_period_and_is_proven_again(tmp_path, capsys
 def test_score_adds_yosys_and_a_tree_to_the_report(front, tmp_path_factory, capsys):
     problem, work = StoredFront(front).problem(), tmp_path_factory.mktemp("plain")  # for ABC
     problem.library.write_liberty(work)
-    rtl = "module m(input [4:0] p, q, output [9:0] r); assign r = p * q; endmodule"
+    rtl = "module m(input [4:0] b, a, output [9:0] y); assign y = a * b; endmodule"
     (work / "m.v").write_text(rtl)
     script = "read_verilog m.v; synth; abc -fast -liberty cells0.lib; write_verilog g.v; "
     log = processes.run(["yosys", "-p", f"{script}stat -liberty cells0.lib"], seconds=60, cwd=work)

@@ -5,8 +5,9 @@ takes for another type, and so compiles every kernel a second time.
 """
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -27,7 +28,6 @@ class RayExecutor(Executor):
     def __init__(self, shared: object) -> None:
         self._shared, self._reference = shared, ray.put(pickle.dumps(shared))
         self._task = ray.remote(num_cpus=1)(_call)
-        self.cpus = int(ray.cluster_resources().get("CPU", 0))
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future:
         sent = [... if each is self._shared else each for each in arguments]
@@ -43,3 +43,19 @@ class RayExecutor(Executor):
         task = self._task.remote(pickle.dumps((function, sent, named)), self._reference)
         task.future().add_done_callback(finish)
         return outcome
+
+
+def cluster_cpus() -> int:
+    return int(ray.cluster_resources().get("CPU", 0))
+
+
+@contextmanager
+def demanding(cpus: int) -> Iterator[None]:
+    """Have the autoscaler start machines. A placement group, unlike a standing request for
+    resources, ends with this process even if it is killed."""
+    groups = [ray.util.placement_group([{"CPU": 1}]) for _ in range(cpus)]
+    try:
+        yield
+    finally:
+        for group in groups:
+            ray.util.remove_placement_group(group)

@@ -1,0 +1,67 @@
+"""A module as its text stands: read back, proven and measured, trusting nothing else."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from rl_hw_opt.hardware.chip.block import measure_block
+from rl_hw_opt.hardware.chip.block_reader import NamedBlock, read_block
+from rl_hw_opt.hardware.chip.staging import read_back
+from rl_hw_opt.hardware.netlist.netlist import Netlist
+from rl_hw_opt.hardware.netlist.outline import Outline
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.proof.check import Evidence, check
+from rl_hw_opt.hardware.proof.logic import NotProven
+from rl_hw_opt.hardware.timing.measure import Measures, measure
+from rl_hw_opt.hardware.timing.sdc import ENABLE_PORT
+
+
+@dataclass(frozen=True, eq=False)
+class Examined:
+    """A module that has passed its check."""
+
+    problem: Problem
+    verilog: str
+    source: str
+    stages: int
+    outline: Outline | None
+    logic: Netlist  # with wires in place of any registers
+    evidence: Evidence
+
+    @cached_property
+    def named(self) -> NamedBlock:
+        return read_block(self.problem, self.verilog, self.source, self.stages - 1)
+
+    @property
+    def cell_count(self) -> int:
+        if self.stages == 1:
+            return len(self.logic.cells)
+        return len(self.named.block.logic.cells) + len(self.named.block.registers)
+
+    @cached_property
+    def measures(self) -> Measures:
+        """With the registers, and the clock period as the delay."""
+        if self.stages == 1:
+            return measure(self.problem, self.logic)
+        return measure_block(self.problem, self.logic, self.named.block)
+
+
+def examine(
+    problem: Problem,
+    verilog: str,
+    source: str,
+    outline: Outline | None,
+    stages: int = 1,
+    enable: bool | None = None,
+) -> Examined:
+    """Raises `NotProven`, or `InputError` for a text that is no sound netlist with these ports.
+
+    Unless `enable` is None, a pipeline must have an enable, or lack one, as it says.
+    """
+    logic = read_back(problem, verilog, source, stages)
+    evidence = check(problem, logic, outline)
+    examined = Examined(problem, verilog, source, stages, outline, logic, evidence)
+    if stages > 1 and enable not in (None, examined.named.block.enable is not None):
+        raise NotProven(
+            f"the module {'lacks the' if enable else 'has an extra'} input {ENABLE_PORT}"
+        )
+    return examined

@@ -1,0 +1,72 @@
+"""A problem as our files record it, and finding its library again."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import PlainSerializer, PlainValidator
+
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.hardware.arithmetic.function import Function
+from rl_hw_opt.hardware.conditions import Conditions
+from rl_hw_opt.hardware.liberty.library import Library, load_library
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.stored import Record
+
+Sources = Sequence[str | Path]  # of a library: Liberty files, or the name of an open one
+
+
+def _conditions(stored: Any) -> Conditions:
+    return stored if isinstance(stored, Conditions) else Conditions(**stored)
+
+
+StoredConditions = Annotated[
+    Conditions, PlainValidator(_conditions), PlainSerializer(lambda each: each.to_json())
+]
+
+
+class LibraryRecord(Record):
+    name: str
+    digest: str
+    sources: list[str]
+
+    @classmethod
+    def of(cls, library: Library, sources: Sources) -> Self:
+        return cls(name=library.name, digest=library.digest, sources=[*map(_absolute, sources)])
+
+    def load(self, recorded_in: Path, sources: Sources = ()) -> Library:
+        """From where it was, unless `sources` say. Its contents must be the same."""
+        advice = f"{recorded_in} was made for the library {self.name}: give it with --library."
+        try:
+            library = load_library(sources or self.sources)
+        except InputError as error:
+            raise InputError(f"{error}\n{advice}") from None
+        if library.digest != self.digest:
+            raise InputError(f"The library {library.name} has other contents. {advice}")
+        return library
+
+
+def _absolute(source: str | Path) -> str:
+    path = Path(source).expanduser()
+    return str(path.resolve() if path.is_file() else source)
+
+
+class ProblemRecord(Record):
+    function: Function
+    library: LibraryRecord
+    conditions: StoredConditions
+
+    def load_problem(self, recorded_in: Path, sources: Sources = ()) -> Problem:
+        library = self.library.load(recorded_in, sources)
+        try:
+            return Problem(self.function, library, self.conditions)
+        except InputError as error:
+            raise InputError(f"{recorded_in}: {error}") from None
+
+    def describes(self, problem: Problem) -> bool:
+        """Whether it means the same as `problem`, however its conditions were spelt."""
+        if (self.function, self.library.digest) != (problem.function, problem.library.digest):
+            return False
+        if self.conditions == problem.conditions:
+            return True
+        return Problem(self.function, problem.library, self.conditions).key == problem.key

@@ -1,0 +1,123 @@
+"""`front.json` and `designs/`, as every kind of front has them."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import PositiveFloat
+
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.files import write_atomically
+from rl_hw_opt.hardware.problem_record import LibraryRecord, StoredConditions
+from rl_hw_opt.hardware.timing.measure import Measures
+from rl_hw_opt.stored import Record, StoredFile
+
+FRONT_FILE, DESIGNS, HANDOFF_FOLDER = "front.json", "designs", "handoff"
+REPORT_FILE, PICTURE_FILE, SCORES_FILE = "report.html", "front.png", "scores.json"
+# All that belongs to one front, its record first: the `names` of `out_folder.claimed`.
+RESULT_NAMES = (FRONT_FILE, DESIGNS, HANDOFF_FOLDER, REPORT_FILE, PICTURE_FILE, SCORES_FILE)
+BLOCK = "block"
+
+
+class DesignRecord(Record):
+    area: float
+    delay: float
+    power: float
+    violation: float
+    netlist: str  # relative to front.json
+    cells: int
+    checked_by: str
+    booth: bool = False
+    trial: str | None = None
+
+    @property
+    def measures(self) -> Measures:
+        return Measures(self.area, self.delay, self.power, self.violation)
+
+
+class GoalRecord(Record):
+    target_delay: PositiveFloat | None = None
+    max_area: PositiveFloat | None = None
+
+
+class FrontFile(StoredFile):
+    """The fields that every kind has. A kind's own model adds to them."""
+
+    kind: str = BLOCK
+    version: str
+    library: LibraryRecord
+    conditions: StoredConditions
+    goal: GoalRecord | None = None  # A training run has none.
+    search: dict[str, Any] = {}  # noqa: RUF012  Pydantic copies it.
+    command: str | None = None
+    designs: list[DesignRecord]
+
+
+def find_front(path: Path) -> Path:
+    """A `front.json`, given itself or a folder that holds exactly one."""
+    if not path.is_dir():
+        return path
+    if (path / FRONT_FILE).exists():
+        return path / FRONT_FILE
+    found = sorted(path.glob(f"*/{FRONT_FILE}")) + sorted(path.glob(f"*/*/{FRONT_FILE}"))
+    if len(found) != 1:
+        choices = f" Give one of: {', '.join(map(str, found[:10]))}." if found else ""
+        raise InputError(f"{path} holds {len(found) or 'no'} {FRONT_FILE} files.{choices}")
+    return found[0]
+
+
+class Listing(NamedTuple):
+    """A proven netlist, ready to be written."""
+
+    verilog: str
+    measures: Measures
+    fields: dict[str, Any]  # the rest of its line in front.json: `cells`, `checked_by`, ...
+    details: str  # the JSON that is kept beside the netlist
+
+
+class FrontFiles:
+    """Keeps a folder's `front.json` and netlists up to date. `header` opens that file.
+
+    Netlists are named by their content and written before `front.json`, so that a kill at any
+    moment leaves a whole front. Only netlists that a front has listed are ever removed.
+    """
+
+    def __init__(self, folder: Path, header: dict[str, Any]) -> None:
+        self.folder, self._header = folder, header
+        self._written: set[str] = set()
+        self._listed: set[Path] = set()
+        with suppress(InputError):
+            earlier = (
+                folder / each.netlist for each in FrontFile.read(folder / FRONT_FILE).designs
+            )
+            self._listed = {path for path in earlier if path.parent == folder / DESIGNS}
+
+    def write(self, listings: Sequence[Listing], final: bool = False, **notes: Any) -> None:
+        """The `final` write names the netlists 0.v, 1.v, ... `notes` join front.json's fields."""
+        stems = [hashlib.sha256(each.verilog.encode()).hexdigest()[:12] for each in listings]
+        self._publish(listings, stems, notes)
+        if final:
+            self._publish(listings, [str(number) for number in range(len(listings))], notes)
+
+    def _publish(
+        self, listings: Sequence[Listing], stems: list[str], notes: dict[str, Any]
+    ) -> None:
+        records = []
+        for stem, each in zip(stems, listings, strict=True):
+            if stem not in self._written:
+                write_atomically(self.folder / DESIGNS / f"{stem}.v", each.verilog)
+                write_atomically(self.folder / DESIGNS / f"{stem}.json", each.details)
+            figures = {name: float(value) for name, value in each.measures._asdict().items()}
+            records.append({**figures, "netlist": f"{DESIGNS}/{stem}.v", **each.fields})
+        front = {"format": FrontFile.FORMAT, "version": version("rl-hw-opt"), **self._header}
+        front |= {**notes, "designs": records}
+        write_atomically(self.folder / FRONT_FILE, json.dumps(front, indent=1) + "\n")
+        wanted = {self.folder / record["netlist"] for record in records}
+        for stale in self._listed - wanted:
+            stale.unlink(missing_ok=True)
+            stale.with_suffix(".json").unlink(missing_ok=True)
+        self._written, self._listed = set(stems), wanted

@@ -1,0 +1,120 @@
+"""What the workflows return, for any kind of front."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from rl_hw_opt.hardware.results.verdict import Verdict
+from rl_hw_opt.hardware.timing.measure import Measures
+
+_SAME = 1e-6  # Figures that differ by less, as a share, differ by rounding alone.
+
+
+class Checked(NamedTuple):
+    """One netlist file, as it is on disk."""
+
+    netlist: Path
+    measures: Measures | None = None  # measured from the file, unless it failed
+    checked_by: str | None = None  # "proof" or "simulation", unless it failed
+    failure: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+class FoundDesign(NamedTuple):
+    netlist: Path
+    measures: Measures
+    remarks: tuple[str, ...] = ()  # such as "Booth"
+
+
+class YosysResults(NamedTuple):
+    """What Yosys made of the same function, by recipe."""
+
+    measures: Mapping[str, Measures]
+    failures: Mapping[str, str]  # the cause of each
+    recipe_count: int  # with those that ran out of time
+
+    def notes(self) -> list[str]:
+        return [f"Yosys's recipe '{name}' failed: {cause}" for name, cause in self.failures.items()]
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    designs: list[FoundDesign]  # fastest first, each one proven
+    verdict: Verdict
+    folder: Path
+    report: Path
+    clocked: bool  # whether a delay is a clock period
+    yosys: YosysResults
+    notes: list[str]
+
+    @property
+    def chosen(self) -> FoundDesign:
+        return self.designs[self.verdict.chosen]
+
+
+@dataclass(frozen=True)
+class Verification:
+    subject: str  # what the netlists should compute
+    netlists: list[Checked]
+
+    @property
+    def passed(self) -> bool:
+        return not any(each.failure for each in self.netlists)
+
+
+class HandedOffModule(NamedTuple):
+    netlist: Path  # The other files are beside it.
+    measures: Measures
+    latency: int
+    flip_flops: int
+    checked_by: str
+
+
+@dataclass(frozen=True)
+class HandedOff:
+    modules: list[HandedOffModule]
+    notes: list[str]
+
+
+class Score(NamedTuple):
+    name: str
+    measures: Measures
+    checked_by: str
+    saving: float | None  # of area, by the front's smallest design that is as fast, if one is
+
+
+@dataclass(frozen=True)
+class Scored:
+    scores: list[Score]
+    report: Path
+    clocked: bool
+    notes: list[str]
+
+
+class Reported(NamedTuple):
+    report: Path
+    notes: list[str]
+
+
+def disagreement(record: str, listed: Mapping[str, float], measured: Measures) -> tuple[str, ...]:
+    """A note, if the figures that the file `record` lists are not those that were measured."""
+    now = measured._asdict()
+    differences = [
+        f"{name} is {now[name]:.7g}, not {value:.7g}"
+        for name, value in listed.items()
+        if not math.isclose(value, now[name], rel_tol=_SAME, abs_tol=_SAME**2)
+    ]
+    if not differences:
+        return ()
+    return (f"it no longer measures as {record} says: {'; '.join(differences)}",)
+
+
+def remarks_on(netlists: Iterable[Checked]) -> list[str]:
+    """A sentence for each failure, and for each figure that is not as it was recorded."""
+    return [
+        f"{each.netlist}: {remark}."
+        for each in netlists
+        for remark in ([f"FAILED: {each.failure}"] if each.failure else each.notes)
+    ]

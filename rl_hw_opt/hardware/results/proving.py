@@ -1,0 +1,85 @@
+"""From a search's designs to proven modules: realise, read back, prove and measure."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.hardware.chip.examining import Examined, examine
+from rl_hw_opt.hardware.chip.options import HandOff
+from rl_hw_opt.hardware.chip.staging import realise
+from rl_hw_opt.hardware.netlist.netlist import Netlist
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.proof.logic import NotProven
+from rl_hw_opt.hardware.results.front import Entry, Front
+from rl_hw_opt.hardware.results.front_file import Listing
+from rl_hw_opt.stored import StoredFile
+
+
+class DetailsFile(StoredFile):
+    """`designs/N.json`: a netlist's outline, for the proof, and its state, for searching on."""
+
+    outline: dict[str, Any] | None
+    design: dict[str, Any] | None
+
+
+class Proven(NamedTuple):
+    entry: Entry  # with the module's measures
+    module: Examined
+    listing: Listing
+
+
+class Prover:
+    """Proves each netlist once, for as long as it stays on the front."""
+
+    def __init__(self, problem: Problem, hand_off: HandOff) -> None:
+        self._problem, self._hand_off = problem, hand_off
+        self._known: dict[Netlist, tuple[Examined, str] | None] = {}
+        self.failures: list[str] = []  # why each netlist that failed is left out
+
+    def knows(self, entry: Entry) -> bool:
+        return entry.netlist in self._known
+
+    def prove(self, entry: Entry) -> Proven | None:
+        if not self.knows(entry):
+            self._known[entry.netlist] = self._examine(entry)
+        if not (known := self._known[entry.netlist]):
+            return None
+        module, details = known
+        fields = {
+            "cells": len(entry.netlist.cells),
+            "booth": bool(entry.design and entry.design.booth),
+            "checked_by": module.evidence,
+            "trial": entry.trial,
+        }
+        listing = Listing(module.verilog, module.measures, fields, details)
+        return Proven(replace(entry, measures=module.measures), module, listing)
+
+    def front(self, entries: Iterable[Entry]) -> list[Proven]:
+        """Those that pass, fastest first."""
+        entries = list(entries)
+        passed = [proven for entry in entries if (proven := self.prove(entry))]
+        self._known = {entry.netlist: self._known[entry.netlist] for entry in entries}
+        if self._hand_off.stages > 1:  # Registers change which designs are best.
+            best = set(Front(each.entry for each in passed))
+            passed = [each for each in passed if each.entry in best]
+        return sorted(passed, key=lambda p: (p.entry.measures.delay, p.entry.measures.area))
+
+    def _examine(self, entry: Entry) -> tuple[Examined, str] | None:
+        problem, wanted, design = self._problem, self._hand_off, entry.design
+        verilog, outline = (
+            realise(problem, entry.netlist, wanted).verilog,
+            design and design.outline,
+        )
+        try:
+            module = examine(problem, verilog, "the netlist", outline, wanted.stages, wanted.enable)
+        except (NotProven, InputError) as error:
+            self.failures.append(f"A netlist is left out of the front: {str(error).rstrip('.')}.")
+            return None
+        details = {
+            "format": DetailsFile.FORMAT,
+            "outline": outline and outline.to_json(),
+            "design": design and design.to_json(),
+        }
+        return module, json.dumps(details, separators=(",", ":"))

@@ -1,0 +1,1 @@
+"""The public workflows. They join the products with Ray and with the pool, and print nothing."""

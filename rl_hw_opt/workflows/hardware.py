@@ -1,0 +1,152 @@
+"""The hardware workflows, as Python calls. Each returns a result and prints nothing.
+
+Their modules are imported as they are needed: that time counts against `seconds`, and a wrong
+call is refused before it is spent.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.hardware.arithmetic.function import Function
+from rl_hw_opt.hardware.chip.options import HandOff
+from rl_hw_opt.hardware.conditions import Conditions
+from rl_hw_opt.hardware.job import Allowance, Progress, check_numbers
+from rl_hw_opt.workflows.cluster import ray_cluster
+
+if TYPE_CHECKING:
+    from rl_hw_opt.hardware.results.outcomes import (
+        HandedOff,
+        Reported,
+        Scored,
+        SearchResult,
+        Verification,
+    )
+
+Where = str | Path
+Several = Where | Iterable[Where]
+
+
+def design(
+    function: Function,
+    out: Where,
+    *,
+    library: Several = (),
+    conditions: Conditions | None = None,
+    target_delay: float | None = None,
+    max_area: float | None = None,
+    weight_power: float = 0.0,
+    booth: bool | None = None,
+    module: str = "top",
+    stages: int = 1,
+    enable: bool = False,
+    seconds: float | None = None,
+    moves: float | None = None,
+    seed: int = 0,
+    start: Several = (),
+    workers: int | None = None,
+    ray_address: str | None = None,
+    baseline_seconds: float | None = None,
+    command: str | None = None,
+    on_note: Callable[[str], None] = lambda _: None,
+    on_progress: Callable[[Progress], None] = lambda _: None,
+) -> "SearchResult":
+    """Search for netlists of `function`, prove them, and write them and their report into `out`."""
+    allowance = Allowance.of(seconds, moves, seed, workers, baseline_seconds)
+    check_numbers(True, target_delay=target_delay, max_area=max_area)
+    check_numbers(False, weight_power=weight_power)
+    wanted, starts = HandOff(module, stages, enable), [*map(Path, listed(start))]
+    for path in starts:
+        if not path.exists():
+            raise InputError(f"--start is {path}, which does not exist.")
+
+    from rl_hw_opt.hardware.design import DesignJob, design_block
+    from rl_hw_opt.hardware.search.objective import Goal
+    from rl_hw_opt.workflows.starts import stored_designs
+
+    job = DesignJob(
+        function=function,
+        out=Path(out),
+        library=listed(library),
+        conditions=conditions or Conditions(),
+        goal=Goal(target_delay, max_area, weight_power),
+        booth=booth,
+        hand_off=wanted,
+        allowance=allowance,
+        starts=lambda problem: [d for p in starts for d in stored_designs(p, problem, booth)],
+        cluster=ray_cluster(ray_address, workers, on_note),
+        command=command,
+        on_note=on_note,
+        on_progress=on_progress,
+    )
+    return design_block(job)
+
+
+def verify(path: Where, *, library: Several = ()) -> "Verification":
+    """Prove and measure again a front with its hand-offs, a hand-off, or one netlist of either."""
+    from rl_hw_opt.hardware.verify import locate, verify_block
+
+    target = locate(Path(path))
+    match kind_of(target.front) if target.front else None:
+        case _:
+            return verify_block(target, listed(library))
+
+
+def hand_off(
+    front: Where,
+    *,
+    module: str | None = None,
+    stages: int | None = None,
+    enable: bool = False,
+    designs: Sequence[int] = (),
+    out: Where | None = None,
+    library: Several = (),
+) -> "HandedOff":
+    """Write what a chip flow needs, for some of a front's `designs` or for all."""
+    HandOff(module, 2 if stages is None else stages, enable)
+    match kind_of(Path(front)):
+        case _:
+            from rl_hw_opt.hardware.handoff import hand_off_block
+            from rl_hw_opt.hardware.results.folder import StoredFront
+
+            return hand_off_block(
+                StoredFront(front),
+                module=module,
+                stages=stages,
+                enable=enable,
+                designs=designs,
+                out=None if out is None else Path(out),
+                library=listed(library),
+            )
+
+
+def report(front: Where, *, library: Several = (), baseline_seconds: float = 600) -> "Reported":
+    """Write a front's report again, after giving Yosys at most `baseline_seconds`."""
+    check_numbers(False, baseline_seconds=baseline_seconds)
+    match kind_of(Path(front)):
+        case _:
+            from rl_hw_opt.hardware.results.folder import StoredFront
+            from rl_hw_opt.hardware.results.report import report_block
+
+            stored = StoredFront(front)
+            return report_block(stored, stored.problem(listed(library)), baseline_seconds)
+
+
+def score(files: Several, front: Where, *, booth: bool = False, library: Several = ()) -> "Scored":
+    """Check and measure other netlists or tree files beside a front, and add them to its report."""
+    from rl_hw_opt.hardware.results.folder import StoredFront
+    from rl_hw_opt.hardware.score import score_beside
+
+    return score_beside(StoredFront(front), [*map(Path, listed(files))], booth, listed(library))
+
+
+def kind_of(front: Path) -> str:
+    """Which command's front this is. That of `design` and of `train` is "block"."""
+    from rl_hw_opt.hardware.results.front_file import FrontFile, find_front
+
+    return FrontFile.read(find_front(front)).kind
+
+
+def listed(several: Several) -> list[Where]:
+    return [several] if isinstance(several, str | Path) else list(several)
