@@ -14,6 +14,7 @@ import pytest
 from rl_hw_opt import processes
 from rl_hw_opt.jit.alongside import compiled_alongside
 from rl_hw_opt.jit.cache import KEPT_FOR_DAYS, remove_unused
+from rl_hw_opt.jit.fingerprint import fingerprint
 
 CALLEE = '''
 import numpy as np
@@ -199,3 +200,19 @@ def test_a_second_core_compiles_a_kernel_alongside(checkout, monkeypatch, cores)
         assert first(2) == 1408
     assert second(2) == 708
     assert bool(second.stats.cache_hits) == (cores > 1)
+
+
+def test_the_module_of_an_extension_type_is_part_of_a_key(tmp_path, monkeypatch):
+    source = (
+        "from numba import types\nclass Span(types.Opaque): pass\n"
+        "def lower_index(index): return index + {}\n"
+    )
+    keys = []
+    for index, step in enumerate([1, 1, 2]):
+        (tmp_path / str(index)).mkdir()
+        (tmp_path / str(index) / "toy_type.py").write_text(source.format(step))
+        monkeypatch.syspath_prepend(tmp_path / str(index))
+        sys.modules.pop("toy_type", None)
+        module = importlib.import_module("toy_type")
+        keys.append(fingerprint(module.Span("span")))
+    assert keys[0] == keys[1] != keys[2]

@@ -45,6 +45,7 @@ class _Describer:
 
     def __init__(self) -> None:
         self.functions: dict[FunctionType, int] = {}
+        self.modules: set[ModuleType] = set()
 
     def code(self, code: CodeType, namespace: dict[str, Any]) -> object:
         steps: list[object] = []
@@ -75,6 +76,14 @@ class _Describer:
             [each for each in function.__annotations__.items() if each[1] in (int, float, bool)],
         )
 
+    def module(self, module: Any) -> object:
+        """An extension type is typed and lowered by functions that its module registers."""
+        if module in self.modules:
+            return module.__name__
+        self.modules.add(module)
+        code = module.__loader__.get_code(module.__name__)
+        return module.__name__, self.code(code, vars(module))
+
     def __call__(self, value: Any, attributes: tuple[str, ...] = ()) -> object:
         """`attributes` are the names that may be looked up in `value`, if it is a module."""
         match value:
@@ -87,7 +96,8 @@ class _Describer:
             case types.BaseTuple():
                 return self(getattr(value, "instance_class", None)), self(list(value))
             case types.Type():
-                return str(value)
+                own = not _is_toolchain(type(value).__module__)
+                return str(value), self(type(value)) if own else None
             case np.dtype():
                 return str(value), value.itemsize
             case np.ndarray():
@@ -118,6 +128,8 @@ class _Describer:
                     named._fields,
                     self(named._field_defaults),
                 )
+            case type() if issubclass(value, types.Type):
+                return value.__qualname__, self.module(sys.modules[value.__module__])
         raise TypeError(f"A kernel uses {value!r}, and the cache cannot tell when that changes.")
 
 

@@ -15,26 +15,27 @@ from numpy.typing import ArrayLike
 from rl_hw_opt import processes
 from rl_hw_opt.errors import InputError, RunError, did_you_mean
 from rl_hw_opt.hardware.eda.abc_library import TWO_INVERTERS, abc_liberty, full_adder_map, inverter
+from rl_hw_opt.hardware.eda.recipes import FULL_ADDER_MAP, SIZING, abc_command
 from rl_hw_opt.hardware.eda.rtl import TOP, tree_verilog
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, GateRow, Netlist
 from rl_hw_opt.hardware.problem import OUTPUT_PORT, Problem
 from rl_hw_opt.hardware.pyosys import yosys_command
+from rl_hw_opt.scratch import Scratch
 
-SIZING = "buffer; upsize {D}; dnsize {D}"
 FAST_MAPPING = f"strash; dretime; map {{D}}; {SIZING}"  # what `abc -fast` ran in older Yosys
 COMMAND = yosys_command("script flow.ys")
 
 
-class Recipe(NamedTuple):
+class Script(NamedTuple):
     synthesis: str  # Yosys commands, from Verilog to generic gates
     mapping: str = ""  # an ABC script, in place of Yosys's default
 
 
 RECIPES = {
-    "v1": Recipe(f"synth -top {TOP}"),
-    "v2": Recipe(f"synth -top {TOP} -flatten", FAST_MAPPING),
-    "v3": Recipe(f"synth -top {TOP} -flatten"),
-    "v5": Recipe(f"synth -top {TOP}", FAST_MAPPING),
+    "v1": Script(f"synth -top {TOP}"),
+    "v2": Script(f"synth -top {TOP} -flatten", FAST_MAPPING),
+    "v3": Script(f"synth -top {TOP} -flatten"),
+    "v5": Script(f"synth -top {TOP}", FAST_MAPPING),
 }
 
 
@@ -75,40 +76,35 @@ def synthesise_tree(
 def prepared(
     problem: Problem,
     verilog: str,
-    recipe: Recipe,
+    script: Script,
     targets_ns: Sequence[float | None],
     scratch: Path | None = None,
 ) -> Iterator[Path]:
     """A temporary folder in which `COMMAND` synthesises the Verilog once for each target."""
-    scratch = Path(scratch or tempfile.gettempdir()).resolve()
-    if set(str(scratch)) & set(';"\n'):
-        raise RunError(f'ABC cannot work in {scratch}. Choose a folder without ; or " in its path.')
-    script = ["read_verilog design.v", recipe.synthesis, "design -save generic"]
+    parent = Path(scratch or tempfile.gettempdir()).resolve()
+    if set(str(parent)) & set(';"\n'):
+        raise RunError(f'ABC cannot work in {parent}. Choose a folder without ; or " in its path.')
+    commands = ["read_verilog design.v", script.synthesis, "design -save generic"]
     for i, target in enumerate(targets_ns):
-        delay = "" if target is None else f"-D {max(round(1000 * target), 1)}"
-        steps = recipe.mapping.replace("{D}", delay).replace("; ", ";").replace(" ", ",")
-        options = f"{delay} -script +{steps}" if steps else delay
-        script += [
+        commands += [
             "design -load generic",
-            f"abc -liberty cells.lib -constr constraints {options}",
+            abc_command(script.mapping, target),
             f"flatten -noscopeinfo; hierarchy -top {TOP}; opt_clean -purge; write_json {i}.json",
         ]
     files = {
         "design.v": verilog,
         "cells.lib": _liberty(problem),
         "constraints": f"set_driving_cell C{problem.driver}\nset_load {problem.loads.mean()}\n",
-        "full_adder.v": full_adder_map(problem),
-        "flow.ys": "\n".join([*script, ""]),
+        FULL_ADDER_MAP: full_adder_map(problem),
+        "flow.ys": "\n".join([*commands, ""]),
     }
-    with tempfile.TemporaryDirectory(
-        prefix="yosys-", dir=scratch, ignore_cleanup_errors=True
-    ) as name:
+    with Scratch(scratch) as folder:
         try:
             for file, text in files.items():
-                Path(name, file).write_text(text)
+                (folder / file).write_text(text)
         except OSError as error:
-            raise RunError(f"Cannot write in {name}: {error.strerror}.") from error
-        yield Path(name)
+            raise RunError(f"Cannot write in {folder}: {error.strerror}.") from error
+        yield folder
 
 
 _liberty = lru_cache(maxsize=4)(abc_liberty)

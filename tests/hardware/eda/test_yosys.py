@@ -12,8 +12,9 @@ from rl_hw_opt.hardware.arithmetic.function import (
 )
 from rl_hw_opt.hardware.arithmetic.heap import make_heap
 from rl_hw_opt.hardware.arithmetic.tree import dadda, wallace
-from rl_hw_opt.hardware.eda.baseline import Baseline
-from rl_hw_opt.hardware.eda.yosys import RECIPES, synthesise_tree
+from rl_hw_opt.hardware.eda.baseline import Baseline, recipes
+from rl_hw_opt.hardware.eda.recipes import MAPPINGS
+from rl_hw_opt.hardware.eda.yosys import RECIPES, Script, synthesise_tree
 from rl_hw_opt.hardware.liberty.library import load_library
 from rl_hw_opt.hardware.netlist.simulate import find_mismatch
 from rl_hw_opt.hardware.problem import Conditions, Problem
@@ -81,25 +82,65 @@ def test_bad_input_is_named(tmp_path):
         synthesise_tree(problem, start_tree(problem), [1], scratch=tmp_path / "a;b")
 
 
-@pytest.mark.parametrize(
-    "function",
-    [
-        reshape(multiplier(4), signed_a=True, output_width=9),
-        reshape(vector_sum(5, 4), carry_save=True),
-        random_heap(random.Random(5)),
-    ],
-    ids=lambda function: function.name,
-)
-def test_every_baseline_recipe_gives_a_result_that_is_kept(function, monkeypatch, tmp_path):
-    problem = Problem(function)
-    monkeypatch.setenv("RL_HW_OPT_CACHE", str(tmp_path))
-    with Baseline(problem, seconds=120) as baseline:
+def finished(problem, names=None):
+    baseline = Baseline(problem, seconds=600)
+    baseline.recipes = {name: baseline.recipes[name] for name in names or baseline.recipes}
+    with baseline:
         baseline.wait()
+    return baseline
+
+
+@pytest.fixture
+def no_results(monkeypatch, tmp_path):
+    monkeypatch.setattr("rl_hw_opt.hardware.eda.baseline.cache_folder", lambda: tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("function", "count"),
+    [
+        (reshape(multiplier(4), signed_a=True, output_width=9), None),
+        (reshape(vector_sum(5, 4), carry_save=True), None),
+        (random_heap(random.Random(5)), 6),
+    ],
+    ids=["signed product", "carry-save sum", "heap"],
+)
+def test_every_baseline_recipe_gives_a_result_that_is_kept(function, count, no_results):
+    problem = Problem(function)
+    baseline = finished(problem, list(recipes(problem))[:count])
+    assert not baseline.failures
     assert baseline.measures.keys() == baseline.recipes.keys()
     assert Baseline(problem, seconds=0).measures == baseline.measures
+
+
+def test_a_multiplier_is_tried_with_the_librarys_full_adder(no_results):
+    problem = Problem(multiplier(5))
+    name = next(name for name in recipes(problem) if "full-adder cells" in name)
+    cells = finished(problem, [name]).netlists[name].cells
+    assert sum(len(problem.library.cells[cell].outputs) == 2 for cell in cells) >= 5
+    assert not [name for name in recipes(Problem(adder(8))) if "cells" in name or "Booth" in name]
+
+
+def test_a_recipe_that_fails_is_named_with_its_cause(no_results, monkeypatch):
+    problem, synth = Problem(multiplier(3)), "synth -top top"
+    baseline = Baseline(problem, seconds=600)
+    baseline.recipes = {
+        "unknown": Script("no_such_pass"),
+        "wrong": Script(f"chtype -map $mul $add; {synth}"),
+        "relaxed": Script(synth, MAPPINGS["relaxed"]),
+        "sound": Script(synth),
+    }
+    with baseline:
+        baseline.wait()
+    assert list(baseline.measures) == ["sound"]
+    assert "No such command: no_such_pass" in baseline.failures["unknown"]
+    assert "netlist is wrong" in baseline.failures["wrong"]
+    assert "delay target from 'plain, Sklansky, delay mapping'" in baseline.failures["relaxed"]
+    monkeypatch.setattr("rl_hw_opt.hardware.eda.baseline.SECONDS_PER_RECIPE", 0.01)
+    slow = finished(Problem(multiplier(16)), ["default script"])
+    assert slow.failures == {"default script": "Yosys was stopped after 0.01 s."}
 
 
 def test_a_baseline_without_time_runs_nothing():
     with Baseline(Problem(adder(77)), seconds=0) as baseline:
         baseline.wait()
-    assert not baseline.measures
+    assert not baseline.measures and not baseline.failures

@@ -1,0 +1,113 @@
+"""The best ways that we know to use Yosys and ABC, for any RTL: the baseline for our results.
+
+A recipe is four choices: how the script is run, how sums become trees of full adders, which
+parallel-prefix adder ends them, and how ABC maps the gates onto cells.
+"""
+
+from typing import Literal, NamedTuple
+
+SIZING = "buffer; upsize {D}; dnsize {D}"  # {D} becomes ABC's delay target, if there is one
+MAPPINGS = {
+    "default": "",
+    "area": "strash; dch; amap -m",
+    "nf area": "strash; &get -n; &dch; &nf -R 10000; &put",
+    "sized area": f"strash; dch; amap -m; topo; {SIZING}",
+    "delay": f"strash; dch; map -G 250; topo; {SIZING}",
+    "relaxed": f"strash; dch; map -G 250 {{D}}; topo; {SIZING}",
+    "nf": "strash; &get -n; &st; &dch; &nf; &put; topo; buffer -p; upsize; dnsize",
+}
+FULL_ADDER_MAP = "full_adder.v"  # must hold `abc_library.full_adder_map`, in Yosys's working folder
+RELAXATION = 1.1  # A relaxed mapping's target is this times the delay that `PACE` reached.
+
+
+class Recipe(NamedTuple):
+    tree: Literal["plain", "Booth", "4:2"]
+    adder: Literal["Brent-Kung", "Sklansky", "Kogge-Stone", "Han-Carlson"]
+    mapping: str  # a key of MAPPINGS
+    # Stop `synth` before its fine stage, and fold constants into the trees before expanding them.
+    stepwise: bool = False
+    adder_cells: bool = False  # Use the library's full adder, which ABC cannot. Needs `stepwise`.
+
+    @property
+    def name(self) -> str:
+        if self == DEFAULT:
+            return "default script"
+        remarks = ["full-adder cells"] if self.adder_cells else ["stepwise"] * self.stepwise
+        return ", ".join([self.tree, *remarks, self.adder, f"{self.mapping} mapping"])
+
+    def synthesis(self, top: str) -> str:
+        """Yosys commands that take a design from RTL to generic gates and flip-flops."""
+        synth = f"synth -top {top} -flatten" + " -booth" * (self.tree == "Booth")
+        adder = "" if self.adder == "Brent-Kung" else f"+/choices/{self.adder.lower()}.v"
+        if self == DEFAULT:
+            return synth
+        if not self.stepwise:
+            return f"{synth} -noabc" + (adder and f" -extra-map {adder}")
+        steps = [
+            f"{synth} -run :fine",
+            *["arith_tree"] * (self.tree == "4:2"),
+            "maccmap; setundef -zero; opt -fast -full; memory_map",
+            "techmap t:$and t:$not; opt -full",
+            *[f"techmap -map {FULL_ADDER_MAP}"] * self.adder_cells,
+            f"techmap {adder and f'-map {adder} '}-map +/techmap.v; opt -fast",
+        ]
+        return "; ".join(steps)
+
+
+def abc_command(script: str, target_ns: float | None = None) -> str:
+    """Maps onto `cells.lib` under `constraints`, which are files in Yosys's working folder."""
+    delay = "" if target_ns is None else f"-D {max(round(1000 * target_ns), 1)}"
+    steps = script.replace("{D}", delay).replace("; ", ";").replace(" ", ",")
+    options = f"{delay} -script +{steps}" if steps else delay
+    return f"abc -liberty cells.lib -constr constraints {options}"
+
+
+DEFAULT = Recipe("plain", "Brent-Kung", "default")
+PACE = Recipe("plain", "Sklansky", "delay")
+# Those that are most often on Yosys's front come first, since time may run out.
+RECIPES = (
+    Recipe("plain", "Sklansky", "sized area", stepwise=True, adder_cells=True),
+    Recipe("plain", "Sklansky", "delay", stepwise=True),
+    DEFAULT,
+    Recipe("Booth", "Sklansky", "sized area", stepwise=True, adder_cells=True),
+    Recipe("Booth", "Sklansky", "delay", stepwise=True, adder_cells=True),
+    Recipe("plain", "Sklansky", "delay", stepwise=True, adder_cells=True),
+    Recipe("Booth", "Brent-Kung", "sized area", stepwise=True, adder_cells=True),
+    Recipe("plain", "Han-Carlson", "nf", stepwise=True, adder_cells=True),
+    Recipe("plain", "Sklansky", "sized area", stepwise=True),
+    Recipe("plain", "Sklansky", "nf", stepwise=True),
+    Recipe("Booth", "Sklansky", "sized area", stepwise=True),
+    Recipe("Booth", "Sklansky", "delay", stepwise=True),
+    Recipe("Booth", "Sklansky", "nf", stepwise=True),
+    Recipe("4:2", "Sklansky", "sized area", stepwise=True),
+    Recipe("4:2", "Sklansky", "delay", stepwise=True),
+    Recipe("4:2", "Sklansky", "nf", stepwise=True),
+    Recipe("Booth", "Brent-Kung", "sized area", stepwise=True),
+    Recipe("Booth", "Sklansky", "sized area"),
+    PACE,
+    Recipe("plain", "Sklansky", "relaxed"),
+    Recipe("plain", "Sklansky", "sized area"),
+    Recipe("Booth", "Sklansky", "relaxed"),
+    Recipe("Booth", "Brent-Kung", "area"),
+    Recipe("Booth", "Sklansky", "delay"),
+    Recipe("plain", "Brent-Kung", "area"),
+    Recipe("plain", "Sklansky", "area"),
+    Recipe("plain", "Sklansky", "nf area", stepwise=True),
+    Recipe("Booth", "Sklansky", "area"),
+    Recipe("Booth", "Brent-Kung", "area", stepwise=True, adder_cells=True),
+    Recipe("plain", "Brent-Kung", "area", stepwise=True, adder_cells=True),
+    Recipe("plain", "Kogge-Stone", "delay"),
+    Recipe("plain", "Han-Carlson", "sized area"),
+    Recipe("plain", "Han-Carlson", "delay"),
+)
+
+
+def applicable(has_products: bool, has_trees: bool, has_adder_cells: bool) -> list[Recipe]:
+    """The recipes that can differ on a design. A tree is any sum of more than two words."""
+    return [
+        recipe
+        for recipe in RECIPES
+        if (has_products or recipe.tree != "Booth")
+        and (has_trees or recipe.tree != "4:2")
+        and ((has_trees and has_adder_cells) or not recipe.adder_cells)
+    ]
