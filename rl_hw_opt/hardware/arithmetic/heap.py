@@ -4,16 +4,26 @@ A literal is 2 * signal + negated. Signal 0 is the constant 0, the function's in
 and then one signal for each gate.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
+from itertools import product
+from math import prod
 from typing import Literal, NamedTuple
 
+from rl_hw_opt.hardware.arithmetic.datapath import Datapath, suits_booth
 from rl_hw_opt.hardware.arithmetic.function import Function, HeapBit
+from rl_hw_opt.hardware.arithmetic.words import (
+    FALSE,
+    TRUE,
+    Terms,
+    Word,
+    nearest_zero,
+    signed_digits,
+)
 
-FALSE, TRUE = 0, 1
 
-
-class Gate(NamedTuple):
+class ProductGate(NamedTuple):
     """`and`, `xor`, or `select`: (first and second) or (third and fourth)."""
 
     kind: Literal["and", "xor", "select"]
@@ -25,7 +35,7 @@ class Heap:
     """The function equals the sum of each column's literals at that column's weight."""
 
     input_count: int
-    gates: tuple[Gate, ...]
+    gates: tuple[ProductGate, ...]
     columns: tuple[tuple[int, ...], ...]
 
     @cached_property
@@ -33,28 +43,14 @@ class Heap:
         return tuple(len(column) for column in self.columns)
 
 
-class _Factor(NamedTuple):
-    bits: list[int]
-    signed: bool
-
-    def bit(self, index: int) -> int:
-        """A bit of the operand, extended at both ends."""
-        if index < 0 or (index >= len(self.bits) and not self.signed):
-            return FALSE
-        return self.bits[min(index, len(self.bits) - 1)]
-
-    def is_sign(self, index: int) -> bool:
-        return self.signed and index == len(self.bits) - 1
-
-
 class _HeapMaker:
     def __init__(self, function: Function) -> None:
         self.input_count = function.input_count
-        self.gates: dict[Gate, int] = {}
+        self.gates: dict[ProductGate, int] = {}
         self.columns: list[list[int]] = [[] for _ in range(function.width)]
         self.constant = 0
 
-    def gate(self, gate: Gate) -> int:
+    def gate(self, gate: ProductGate) -> int:
         return self.gates.setdefault(gate, 2 * (1 + self.input_count + len(self.gates)))
 
     def both(self, x: int, y: int) -> int:
@@ -62,12 +58,12 @@ class _HeapMaker:
             return FALSE
         if TRUE in (x, y) or x == y:
             return max(x, y)
-        return self.gate(Gate("and", (x, y)))
+        return self.gate(ProductGate("and", (x, y)))
 
     def differ(self, x: int, y: int) -> int:
         if min(x, y) <= TRUE or x >> 1 == y >> 1:
             return x ^ y
-        return self.gate(Gate("xor", (x, y)))
+        return self.gate(ProductGate("xor", (x, y)))
 
     def select(self, x: int, when_x: int, y: int, when_y: int) -> int:
         if FALSE in (x, when_x):
@@ -76,7 +72,9 @@ class _HeapMaker:
             return self.both(x, when_x)
         if x == y:
             return self.both(x, self.both(when_x ^ 1, when_y ^ 1) ^ 1)
-        return self.gate(Gate("select", (x, when_x, y, when_y)))
+        if TRUE in (x, when_x, y, when_y):
+            return self.both(self.both(x, when_x) ^ 1, self.both(y, when_y) ^ 1) ^ 1
+        return self.gate(ProductGate("select", (x, when_x, y, when_y)))
 
     def add(self, column: int, literal: int, negative: bool = False) -> None:
         if negative and column < len(self.columns) - 1:  # -x = (not x) - 1; on top, -x = x
@@ -91,22 +89,43 @@ class _HeapMaker:
         literals = [2 * (1 + i) for i in bit.plain] + [2 * (1 + i) + 1 for i in bit.inverted]
         self.add(bit.column, reduce(self.both, sorted(literals), TRUE), bit.negative)
 
-    def add_operand(self, x: _Factor) -> None:
+    def add_operand(self, x: Word) -> None:
         for i, bit in enumerate(x.bits):
             self.add(i, bit, x.is_sign(i))
 
-    def add_plain_product(self, a: _Factor, b: _Factor) -> None:
+    def add_plain_product(self, a: Word, b: Word) -> None:
         for j, b_bit in enumerate(b.bits):
             for i, a_bit in enumerate(a.bits):
                 self.add(i + j, self.both(a_bit, b_bit), a.is_sign(i) != b.is_sign(j))
 
-    def add_booth_product(self, a: _Factor, b: _Factor) -> None:
+    def add_simplified(self, terms: Terms, booth: bool) -> None:
+        """Equal bits are added once, at their total weight in the fewest signed digits.
+
+        That recodes constants, folds squares and removes sign extension.
+        """
+        weights: Counter[int] = Counter()
+        for coefficient, factors in terms:
+            if booth and suits_booth(factors):
+                for shift, sign in signed_digits(coefficient):
+                    self.add_booth_product(*factors, offset=shift, subtract=sign < 0)
+                continue
+            for picks in product(*(zip(w.bits, w.place_values(), strict=True) for w in factors)):
+                literal = reduce(self.both, sorted(bit for bit, _ in picks), TRUE)
+                weight = coefficient * prod(value for _, value in picks)
+                self.constant += weight * (literal & 1)  # An inverted bit is 1 - bit.
+                weights[literal & ~1] += -weight if literal & 1 else weight
+        for literal, weight in weights.items():
+            for column, sign in _fewest_digits(nearest_zero(weight, len(self.columns))):
+                self.add(column, literal, sign < 0)
+
+    def add_booth_product(self, a: Word, b: Word, offset: int = 0, subtract: bool = False) -> None:
         if len(b.bits) - b.signed > len(a.bits) - a.signed:
             a, b = b, a
         for shift in range(0, len(b.bits) + (not b.signed), 2):
-            self.add_booth_row(a, shift, b.bit(shift + 1), b.bit(shift), b.bit(shift - 1))
+            digit = (b.bit(shift + i) ^ subtract for i in (1, 0, -1))  # Inverting it negates it.
+            self.add_booth_row(a, offset + shift, *digit)
 
-    def add_booth_row(self, a: _Factor, shift: int, high: int, middle: int, low: int) -> None:
+    def add_booth_row(self, a: Word, shift: int, high: int, middle: int, low: int) -> None:
         """Add a * (low + middle - 2 * high) << shift, in ones' complement plus a carry."""
         once = self.differ(middle, low)
         twice = self.both(self.differ(high, middle), once ^ 1)
@@ -133,7 +152,7 @@ class _HeapMaker:
         kept = sorted(needed.union(range(1 + self.input_count)))
         renamed = {2 * old + n: 2 * new + n for new, old in enumerate(kept) for n in (0, 1)}
         gates = tuple(
-            Gate(gate.kind, tuple(renamed[each] for each in gate.inputs))
+            ProductGate(gate.kind, tuple(renamed[each] for each in gate.inputs))
             for gate, literal in self.gates.items()
             if literal in renamed
         )
@@ -141,12 +160,22 @@ class _HeapMaker:
         return Heap(self.input_count, gates, columns)
 
 
-@lru_cache(maxsize=64)
+def _fewest_digits(weight: int) -> list[tuple[int, int]]:
+    """(column, sign) of each digit: in binary, unless recoding saves one."""
+    size, recoded = abs(weight), list(signed_digits(weight))
+    plain = [(i, weight // size) for i in range(size.bit_length()) if size >> i & 1]
+    return min(plain, recoded, key=len)
+
+
+@lru_cache(maxsize=256)
 def make_heap(function: Function, booth: bool = False) -> Heap:
     """The heap of `function`, from plain or radix-4 Booth partial products."""
     maker = _HeapMaker(function)
+    if isinstance(function, Datapath):
+        maker.add_simplified(function.summands, booth)
+        return maker.finish()
     factors = [
-        _Factor([2 * (1 + bit) for bit in function.input_bits(i)], operand.signed)
+        Word(tuple(2 * (1 + bit) for bit in function.input_bits(i)), operand.signed)
         for i, operand in enumerate(function.operands)
     ]
     for term in function.terms:

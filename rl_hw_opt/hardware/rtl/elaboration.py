@@ -1,0 +1,158 @@
+"""RTL as Yosys elaborates it: one flat module of gates, flip-flops and arithmetic operators."""
+
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rl_hw_opt import processes
+from rl_hw_opt.errors import InputError, RunError
+from rl_hw_opt.hardware.liberty.library import Library
+from rl_hw_opt.hardware.pyosys import yosys_command
+from rl_hw_opt.hardware.rtl.sources import Sources
+from rl_hw_opt.scratch import Scratch
+
+MAX_MEMORY_BITS = 65_536
+MAX_WIRE_BITS = 4_000_000
+SECONDS = 900
+ARITHMETIC = {
+    "$add": "+", "$sub": "-", "$neg": "-", "$mul": "*",
+    "$lt": "<", "$le": "<=", "$gt": ">", "$ge": ">=",
+}  # fmt: skip
+# Yosys makes gates of these, so they are glue.
+OTHER_ARITHMETIC = {"$div": "/", "$mod": "%", "$divfloor": "/", "$modfloor": "%", "$pow": "**"}
+_READ = "read_slang -f arguments; tee -q -o size.json stat -json; write_rtlil design.il"
+_SLANG = (
+    "--single-unit --ignore-timing --ignore-assertions --allow-use-before-declare "
+    "--timescale 1ns/1ps --unroll-limit 100000 --diag-abs-paths -Y .v -Y .sv"
+)
+_CLEAN = "setundef -undriven -zero; opt -nodffe -nosdff -keepdc"
+_LOWER = f"""read_rtlil design.il
+setattr -set register 1 t:$*dff* %co:+[Q] w:* %i
+tee -q -o check.txt check
+json -o other.json {" ".join(f"t:{kind}" for kind in OTHER_ARITHMETIC)}
+delete t:$print t:$check; proc; flatten -noscopeinfo; tribuf; memory_collect; memory_map
+{_CLEAN}; wreduce -keepdc
+techmap {" ".join(f"t:{kind}" for kind in ARITHMETIC)} %% %n
+{_CLEAN}; dffunmap
+write_json design.json
+"""
+
+
+class Elaborated(NamedTuple):
+    module: dict[str, Any]  # in Yosys's JSON
+    other_operators: list[dict[str, Any]]  # the cells of `OTHER_ARITHMETIC`, before they were gates
+    undriven: list[str]
+    folder: Path  # what the paths in `src` attributes are relative to
+    rtlil: str  # the design as it was read, before any pass
+
+
+def elaborate(sources: Sources, library: Library | None = None) -> Elaborated:
+    """The RTL may instantiate the cells of `library`."""
+    with Scratch() as folder:
+        _read(sources, library, folder)
+        _check_size(sources, json.loads((folder / "size.json").read_text())["design"])
+        if (failure := _yosys(_LOWER, folder)) is not None:
+            raise RunError(f"Yosys cannot elaborate {sources.top}: {failure[-1000:]}")
+        module = json.loads((folder / "design.json").read_bytes())["modules"][sources.top]
+        others = json.loads((folder / "other.json").read_bytes())["modules"].get(sources.top, {})
+        check = (folder / "check.txt").read_text(errors="replace")
+        elaborated = Elaborated(
+            module,
+            list(others.get("cells", {}).values()),
+            list(
+                dict.fromkeys(re.findall(r"Wire \S+?\.\\(\S+).* is used but has no driver", check))
+            ),
+            folder.resolve(),
+            (folder / "design.il").read_text(errors="replace"),
+        )
+    if clash := re.search(r"multiple conflicting drivers for \S+?\.\\?(\S+?)(?: \[\d+\])?:", check):
+        where = source_of(module["netnames"].get(clash[1], module), elaborated.folder)
+        raise InputError(f"{where}: {clash[1]} has more than one driver.")
+    return elaborated
+
+
+class Source(NamedTuple):
+    """A place in the RTL."""
+
+    file: str = ""
+    line: int = 0
+    column: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}" if self.file else "The design"
+
+
+def source_of(item: dict[str, Any], folder: Path) -> Source:
+    """Where a module, a cell or a wire of Yosys's JSON was written."""
+    for place in item["attributes"].get("src", "").split("|"):
+        found = re.fullmatch(r"(.+):(\d+)\.(\d+)[-\d.]*", place.strip())
+        if found and "/pyosys/share/" not in found[1]:
+            return Source(os.path.normpath(folder / found[1]), int(found[2]), int(found[3]))
+    return Source()
+
+
+def _read(sources: Sources, library: Library | None, folder: Path) -> None:
+    arguments = ["--top", sources.top]
+    for flag, values in (
+        ("-I", sources.includes),
+        ("-y", sources.library_folders),
+        ("-D", sources.defines),
+        ("-G", sources.parameters),
+    ):
+        arguments += [word for value in values for word in (flag, value)]
+
+    def attempt(script: str, *more: str) -> str | None:
+        words = shlex.join([*arguments, *more, *sources.files])
+        (folder / "arguments").write_text(f"{_SLANG} {words}\n", encoding="utf-8")
+        return _yosys(script, folder)
+
+    script = _READ
+    failure = attempt(script)
+    if failure and library and _names_a_cell(failure, library):
+        reads = (
+            f"read_liberty -lib -ignore_miss_func {p.name}" for p in library.write_liberty(folder)
+        )
+        script = "; ".join([*reads, _READ])
+        failure = attempt(script)
+    # Verilog may use `bit`, `logic` or `do` as names, and yet many .v files are SystemVerilog.
+    if failure and attempt(script, "--map-keyword-version", "1364-2005+/.../*.v") is not None:
+        raise InputError(_errors(failure))
+
+
+def _names_a_cell(failure: str, library: Library) -> bool:
+    unknown = re.findall(r"unknown module '(.+?)'", failure)
+    return any(name in library.index or name in library.passed_over for name in unknown)
+
+
+def _errors(log: str) -> str:
+    """Slang's first errors, each as FILE, line N: MESSAGE."""
+    found = re.findall(r"^(?:(.+):(\d+):\d+: )?(?:fatal )?error: (.*)", log, re.MULTILINE)
+    lines = [f"{file}, line {line}: {text}." if file else f"{text}." for file, line, text in found]
+    if any("unknown module" in line for line in lines):
+        lines[5:] = [
+            "Add the module's file, or declare it with (* blackbox *) to leave it in place."
+        ]
+    return "\n".join(lines[:6]) or f"Yosys cannot read the RTL: {log[-1000:].strip()}"
+
+
+def _check_size(sources: Sources, size: dict[str, Any]) -> None:
+    if size["num_memory_bits"] > MAX_MEMORY_BITS:
+        raise InputError(
+            f"{sources.top} has {size['num_memory_bits']} bits of memory, past the limit of "
+            f"{MAX_MEMORY_BITS} for flip-flops. Make the large memories black boxes."
+        )
+    if size["num_wire_bits"] > MAX_WIRE_BITS:
+        raise InputError(
+            f"{sources.top} has {size['num_wire_bits']} bits of wire, past the limit of "
+            f"{MAX_WIRE_BITS}. Synthesise its parts one by one."
+        )
+
+
+def _yosys(script: str, folder: Path) -> str | None:
+    """What Yosys printed, if it failed."""
+    (folder / "script.ys").write_text(script + "\n")
+    done = processes.run(yosys_command("script script.ys"), seconds=SECONDS, cwd=folder)
+    return (done.stdout + done.stderr or "It crashed.") if done.returncode else None

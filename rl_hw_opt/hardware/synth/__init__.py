@@ -1,0 +1,1 @@
+"""Whole designs: from RTL to a front of proven netlists."""
