@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations, product
 from math import prod
 
-from rl_hw_opt.hardware.arithmetic.function import Function, Operand
-from rl_hw_opt.hardware.arithmetic.words import Terms, Word
+from rl_hw_opt.hardware.arithmetic.function import Function, HeapBit, Operand
+from rl_hw_opt.hardware.arithmetic.words import Term, Terms, Word, nearest_zero, signed_digits
 
 LEAST_BOOTH_WIDTH = 4
 
@@ -52,9 +53,44 @@ class Datapath(Function):
         return +total
 
 
+def as_terms(function: Function) -> Terms:
+    """A heap file's bits as terms. Those that make up the product of two ports become that."""
+    weights: Counter[tuple[int, ...]] = Counter()
+    for bit in function.bits:
+        literals = [2 * (1 + i) for i in bit.plain] + [2 * (1 + i) + 1 for i in bit.inverted]
+        weights[tuple(sorted(literals))] += bit.weight
+    ports = [
+        tuple(2 * (1 + i) for i in function.input_bits(n)) for n in range(len(function.operands))
+    ]
+    terms, modulus = [], 1 << function.width
+    for pair, signs in product(combinations(ports, 2), list(product((False, True), repeat=2))):
+        a, b = map(Word, pair, signs)
+        if suits_booth((a, b)) and (scale := weights[a.bits[0], b.bits[0]]):
+            places = product(*(zip(w.bits, w.place_values(), strict=True) for w in (a, b)))
+            wanted = {(x, y): scale * first * second for (x, first), (y, second) in places}
+            if not any((weights[bits] - weight) % modulus for bits, weight in wanted.items()):
+                terms.append(Term(scale, (a, b)))
+                weights.subtract(wanted)
+    rest = ((bits, weight) for bits, weight in weights.items() if weight % modulus)
+    return (*terms, *(Term(weight, tuple(Word((x,)) for x in bits)) for bits, weight in rest))
+
+
+def as_heap(function: Datapath, title: str) -> Function:
+    """The same sum as a heap file would state it, simplified, and with every bit of its result."""
+    bits = [
+        HeapBit(column, tuple(sorted(inputs)), (), sign < 0)
+        for inputs, weight in function.polynomial().items()
+        for column, sign in signed_digits(nearest_zero(weight, function.width))
+    ]
+    return Function("heap", function.operands, (), function.width, False, (*sorted(bits),), title)
+
+
 def suits_booth(factors: tuple[Word, ...]) -> bool:
     """A square is better folded, and a narrow factor has too few rows to halve."""
-    return len(set(factors)) == 2 and min(len(word.bits) for word in factors) >= LEAST_BOOTH_WIDTH
+    return (
+        len(factors) == len(set(factors)) == 2
+        and min(len(word.bits) for word in factors) >= LEAST_BOOTH_WIDTH
+    )
 
 
 def expanded(terms: Terms) -> Counter[frozenset[int]]:

@@ -11,7 +11,7 @@ from itertools import product
 from math import prod
 from typing import Literal, NamedTuple
 
-from rl_hw_opt.hardware.arithmetic.datapath import Datapath, suits_booth
+from rl_hw_opt.hardware.arithmetic.datapath import Datapath, as_terms, suits_booth
 from rl_hw_opt.hardware.arithmetic.function import Function, HeapBit
 from rl_hw_opt.hardware.arithmetic.words import (
     FALSE,
@@ -169,10 +169,14 @@ def _fewest_digits(weight: int) -> list[tuple[int, int]]:
 
 @lru_cache(maxsize=256)
 def make_heap(function: Function, booth: bool = False) -> Heap:
-    """The heap of `function`, from plain or radix-4 Booth partial products."""
+    """The heap of `function`, from plain or radix-4 Booth partial products.
+
+    For a heap file, `booth` asks for all recoding: without it the bits stay as they were typed.
+    """
     maker = _HeapMaker(function)
-    if isinstance(function, Datapath):
-        maker.add_simplified(function.summands, booth)
+    if isinstance(function, Datapath) or (booth and function.bits):
+        terms = function.summands if isinstance(function, Datapath) else as_terms(function)
+        maker.add_simplified(terms, booth)
         return maker.finish()
     factors = [
         Word(tuple(2 * (1 + bit) for bit in function.input_bits(i)), operand.signed)
@@ -188,3 +192,10 @@ def make_heap(function: Function, booth: bool = False) -> Heap:
     for bit in function.bits:
         maker.add_bit(bit)
     return maker.finish()
+
+
+def can_be_recoded(function: Function) -> bool:
+    """Whether `make_heap` has a second form of the function that is worth a search."""
+    if function.bits:
+        return 0 < sum(make_heap(function, True).heights) < sum(make_heap(function).heights)
+    return function.has_products

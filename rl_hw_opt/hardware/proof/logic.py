@@ -4,7 +4,7 @@ A literal is `2 * net + inverted`. Net 0 is constant, so literal 0 is false and 
 A truth table is an int whose bit m is the value when variable i is bit i of m.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cache, lru_cache
 
 from rl_hw_opt.hardware.liberty.library import Library
@@ -74,9 +74,14 @@ class Logic:
             raise NotProven(f"nothing drives net n{literal >> 1}")
         return self._literals[literal >> 1] ^ literal & 1
 
-    def cone(self, literals: Iterable[int], cut: Iterable[int]) -> tuple[list[int], list[int]]:
+    def cone(self, literals: Iterable[int], cut: Container[int]) -> tuple[list[int], list[int]]:
         """The gates between the `cut` and the literals, in order, and the inputs that bypass it."""
-        seen, gates, inputs = {0, *cut}, [], []
+        gates, leaves = self.walk(literals, cut)
+        return gates, [net for net in leaves if net not in cut]
+
+    def walk(self, literals: Iterable[int], cut: Container[int]) -> tuple[list[int], list[int]]:
+        """The same gates, and all the nets at which they start."""
+        seen, gates, leaves = {0}, [], []
         pending = [literal >> 1 for literal in literals]
         while pending:
             net = pending.pop()
@@ -84,12 +89,12 @@ class Logic:
                 gates.append(~net)
             elif net not in seen:
                 seen.add(net)
-                if net in self.gates:
+                if net in self.gates and net not in cut:
                     pending.append(~net)  # taken again once all that it reads is done
                     pending += [literal >> 1 for literal in self.gates[net][1]]
                 else:
-                    inputs.append(net)
-        return gates, inputs
+                    leaves.append(net)
+        return gates, leaves
 
     def evaluate(
         self,

@@ -66,7 +66,7 @@ def _gate_terms(node: Node) -> tuple[Term, ...]:
 
 
 class _Polynomial:
-    """Products of nodes and their weights, filed by latest node. A sum's bits count as its first."""
+    """Weighted products of nodes, filed by their latest. A sum's bits count as its first."""
 
     def __init__(self, graph: Graph, width: int) -> None:
         self.graph, self.modulus = graph, 1 << width
