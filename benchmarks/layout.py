@@ -21,8 +21,9 @@ from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.netlist.verilog import write_verilog
 from rl_hw_opt.hardware.problem import Conditions, Problem
 from rl_hw_opt.hardware.search.campaign.explore import explore
+from rl_hw_opt.hardware.tcl.syntax import tcl_word
 from rl_hw_opt.hardware.timing.measure import measure
-from rl_hw_opt.hardware.timing.sdc import tcl_word, write_sdc
+from rl_hw_opt.hardware.timing.sdc import write_sdc
 
 OSU035 = "/usr/share/qflow/tech/osu035/osu035_stdcells.lib"
 # qflow's extraction has no fringe or coupling capacitance, so also try far more of it.

@@ -1,41 +1,26 @@
 """OpenSTA, as an independent check on our own timing and power."""
 
 import re
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 from rl_hw_opt import processes
 from rl_hw_opt.errors import RunError
 from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.tcl.syntax import tcl_word
 from rl_hw_opt.hardware.timing.power import Power
-from rl_hw_opt.hardware.timing.sdc import tcl_word, write_sdc
+from rl_hw_opt.hardware.timing.sdc import wire_lines, wire_model, write_sdc
+from rl_hw_opt.scratch import Scratch
 
 _SECONDS = 300
-_WIRES = """library (wires) {{
-  time_unit : "1ns"; capacitive_load_unit (1, ff);
-  input_threshold_pct_rise : 50; input_threshold_pct_fall : 50;
-  output_threshold_pct_rise : 50; output_threshold_pct_fall : 50;
-  slew_lower_threshold_pct_rise : 20; slew_lower_threshold_pct_fall : 20;
-  slew_upper_threshold_pct_rise : 80; slew_upper_threshold_pct_fall : 80;
-  wire_load (per_sink) {{ capacitance : {}; resistance : 0; slope : 1; fanout_length (1, 1); }}
-}}
-"""
 
 
 def run_opensta(problem: Problem, verilog: str, module: str, commands: Sequence[str]) -> str:
-    """What Tcl `commands` print, once the library and the netlist are loaded."""
+    """What Tcl `commands` print, once the library, the netlist and the wire model are loaded."""
     program = processes.find_tool("sta", package="opensta", variable="RL_HW_OPT_STA")
-    with tempfile.TemporaryDirectory(prefix="rl-hw-opt-sta-") as name:
-        folder = Path(name)
+    with Scratch() as folder:
         script = [f"read_liberty {path.name}" for path in problem.library.write_liberty(folder)]
         script += ["read_verilog netlist.v", f"link_design {tcl_word(module)}"]
-        if (per_sink := problem.conditions.wire_capacitance) is not None:
-            (folder / "wires.lib").write_text(_WIRES.format(per_sink))
-            script += [
-                "read_liberty wires.lib",
-                "set_wire_load_model -name per_sink -library wires",
-            ]
+        script += wire_lines(problem.library, wire_model(problem))
         (folder / "netlist.v").write_text(verilog, encoding="utf-8")
         (folder / "run.tcl").write_text("\n".join([*script, *commands, "exit\n"]), encoding="utf-8")
         done = processes.run(
