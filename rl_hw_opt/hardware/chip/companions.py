@@ -1,28 +1,16 @@
-"""The files that go with a block's module: its testbench, its techmap rule and flow settings."""
+"""The files that go with a block's module: its testbench and its techmap rule."""
 
 import math
-from typing import Any
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rl_hw_opt.hardware.arithmetic.function import Function
 from rl_hw_opt.hardware.chip.block import Block
+from rl_hw_opt.hardware.chip.rendering import render
 from rl_hw_opt.hardware.netlist.simulate import sample_vectors
 from rl_hw_opt.hardware.netlist.verilog import identifier
 from rl_hw_opt.hardware.problem import OUTPUT_PORT
 
 _VECTORS = 500
 _OPERATORS = {((0, 1),): ("$mul", "*"), ((0,), (1,)): ("$add", "+")}
-_TEMPLATES = Environment(
-    loader=PackageLoader("rl_hw_opt.hardware.chip"),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    keep_trailing_newline=True,
-)
-
-
-def _render(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(f"{template}.j2").render(values)
 
 
 def write_testbench(function: Function, block: Block, module: str, period: float) -> str:
@@ -36,7 +24,7 @@ def write_testbench(function: Function, block: Block, module: str, period: float
         packed = sum(word << bits.start for word, bits in zip(vector, spans, strict=True))
         result = function.evaluate(vector)
         vectors.append((f"{function.input_count}'h{packed:x}", f"{function.width}'h{result:x}"))
-    return _render(
+    return render(
         "testbench.v",
         module=module,
         connections=", ".join(f".{pin}({net})" for pin, net in pins),
@@ -58,7 +46,7 @@ def write_techmap(function: Function, module: str) -> str | None:
     if a.signed != b.signed:
         return None
     full_width = a.width + b.width if symbol == "*" else max(a.width, b.width) + 1
-    return _render(
+    return render(
         "techmap.v",
         module=module,
         cell=cell,
@@ -69,8 +57,3 @@ def write_techmap(function: Function, module: str) -> str | None:
         width=function.width,
         exact=function.width >= full_width,
     )
-
-
-def write_flow_settings(module: str) -> dict[str, str]:
-    """By the ending of each file's name."""
-    return {f"_{name}": _render(name, module=module) for name in ("librelane.yaml", "orfs.mk")}

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.files import write_atomically
 from rl_hw_opt.hardware.chip.block import Block
-from rl_hw_opt.hardware.chip.companions import write_flow_settings, write_techmap, write_testbench
+from rl_hw_opt.hardware.chip.companions import write_techmap, write_testbench
+from rl_hw_opt.hardware.chip.flow_settings import block_flow_settings
+from rl_hw_opt.hardware.chip.ties import tie_constants
 from rl_hw_opt.hardware.chip.examining import examine
 from rl_hw_opt.hardware.chip.hand_off_files import PROOF, SUMMARY, ProofFile, Summary, digest
 from rl_hw_opt.hardware.chip.modules import cell_verilog, portable_verilog
@@ -58,7 +60,7 @@ def package(
     library_sources: Sources = (),
 ) -> Package:
     """The module is read back from its text, and then proven and measured."""
-    module = wanted.module_name(problem)
+    module, block = wanted.module_name(problem), tie_constants(problem, block)
     verilog, source = cell_verilog(problem, block, module), str(folder / f"{module}.v")
     try:
         examined = examine(problem, verilog, source, outline, wanted.stages, wanted.enable)
@@ -81,7 +83,7 @@ def package(
         "_tb.v": write_testbench(problem.function, block, module, period),
         "_techmap.v": None if block.latency else write_techmap(problem.function, module),
         ".sdc": write_sdc(problem, period, clocked=bool(block.latency), enable=wanted.enable),
-        **write_flow_settings(module),
+        **block_flow_settings(problem, block, module),
     }
     proof = ProofFile(
         function=problem.function,

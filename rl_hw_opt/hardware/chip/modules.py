@@ -4,6 +4,7 @@ from functools import cache
 from itertools import product
 
 from rl_hw_opt.hardware.chip.block import Block
+from rl_hw_opt.hardware.chip.ties import tied_pins
 from rl_hw_opt.hardware.liberty.boolean import variable
 from rl_hw_opt.hardware.netlist.verilog import gate_lines, instance, module_header, output_lines
 from rl_hw_opt.hardware.problem import Problem
@@ -16,8 +17,10 @@ def cell_verilog(problem: Problem, block: Block, module: str) -> str:
     lines = module_header(problem.function, module, block.controls)
     lines += [f"  wire {names[register.output]};" for register in block.registers]
     lines += gate_lines(problem.library.cells, block.logic, names, f"{module}_")
+    ties = tied_pins(problem, block)
     for i, (flop, data, output) in enumerate(block.registers):
         pins = {flop.clock: CLOCK_PORT, flop.data: names[data], flop.output: names[output]}
+        pins |= {pin: names[net] for pin, net in ties[i].items()}
         lines.append(instance(flop.name, f"{module}_r{i}", pins.items()))
     return "\n".join([*lines, *output_lines(block.logic, names), "endmodule\n"])
 
@@ -32,8 +35,9 @@ def portable_verilog(problem: Problem, block: Block, module: str) -> str:
             if net >= 0:
                 value = _expression(truth, len(inputs)).format(*(names[each] for each in inputs))
                 lines.append(f"  wire {names[net]} = {value};")
-    for _, data, output in block.registers:
-        lines.append(f"  always @(posedge {CLOCK_PORT}) {names[output]} <= {names[data]};")
+    for flop, data, output in block.registers:
+        value = "~" * flop.inverted + names[data]
+        lines.append(f"  always @(posedge {CLOCK_PORT}) {names[output]} <= {value};")
     return "\n".join([*lines, *output_lines(block.logic, names), "endmodule\n"])
 
 

@@ -1,0 +1,75 @@
+"""Settings for LibreLane and OpenROAD-flow-scripts, by the ending of each file's name."""
+
+import logging
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.hardware.chip.block import Block
+from rl_hw_opt.hardware.chip.flow_bans import LIBRELANE, ORFS, banned_cells
+from rl_hw_opt.hardware.chip.rendering import render
+from rl_hw_opt.hardware.liberty.library import Library
+from rl_hw_opt.hardware.problem import Problem
+
+
+def block_flow_settings(problem: Problem, block: Block, module: str) -> dict[str, str]:
+    """For a block inside a design that the flow synthesises. They keep the block's cells."""
+    used = [problem.library.cells[index].name for index in set(block.logic.cells.tolist())]
+    used += [register.flop.name for register in block.registers]
+    librelane, orfs = (_ban_note(flow, problem.library, used) for flow in (LIBRELANE, ORFS))
+    return {
+        "_librelane.yaml": render("librelane.yaml", module=module) + librelane,
+        "_orfs.mk": render("orfs.mk", module=module) + orfs,
+        "_orfs_keep.tcl": render("orfs_hook.tcl", keep=True),
+        "_orfs_release.tcl": render("orfs_hook.tcl", keep=False),
+    }
+
+
+def netlist_flow_settings(
+    module: str,
+    clock_ports: Sequence[str],
+    period: float,
+    netlist_file: str,
+    sdc_file: str,
+    library: Library | None = None,
+    cells: Iterable[str] = (),
+) -> dict[str, str]:
+    """For a whole design that is already a netlist, so that the flow does not synthesise it.
+
+    The two files are named relative to the settings. With the `library` and the names of the
+    netlist's `cells`, the settings say which of those each flow bans.
+    """
+    for name in (module, netlist_file, sdc_file):
+        if not re.fullmatch(r"[\w./+-]+", name, re.ASCII):
+            raise InputError(
+                f"'{name}' cannot go into a layout flow's settings. "
+                "Use only letters, digits and . _ + - in the name."
+            )
+    values = {"module": module, "netlist": netlist_file, "sdc": sdc_file, "period": period}
+    used = set(cells)
+    return {
+        f"_{name}": render(f"netlist_{name}", clocks=list(clock_ports), **values)
+        + (_ban_note(flow, library, used) if library else "")
+        for name, flow in (("librelane.yaml", LIBRELANE), ("orfs.mk", ORFS))
+    }
+
+
+def _ban_note(flow: str, library: Library, used: Iterable[str]) -> str:
+    cells, patterns = banned_cells(flow, library, used)
+    if not cells:
+        return ""
+    flags = shlex.join(word for pattern in patterns for word in ("--avoid", pattern))
+    _warn_once(flow, flags)
+    return (
+        f"\n# This netlist holds cells that {flow} bans: {', '.join(cells)}.\n"
+        f"# To do without them, search again with: {flags}\n"
+    )
+
+
+@cache
+def _warn_once(flow: str, flags: str) -> None:
+    logging.getLogger(__name__).warning(
+        "A netlist holds cells that %s bans. If you use that flow, search with: %s", flow, flags
+    )
