@@ -66,7 +66,7 @@ def _limit_note(violation: float) -> str:
 
 def score(
     files: Annotated[
-        list[Path], Argument(metavar="FILE...", help="GateRow-level Verilog (.v), or tree files.")
+        list[Path], Argument(metavar="FILE...", help="Gate-level Verilog (.v), or tree files.")
     ],
     front: Annotated[
         Path, Option(metavar="DIR", help="The front whose function, library and conditions apply.")

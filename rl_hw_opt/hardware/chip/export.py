@@ -8,13 +8,13 @@ from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.files import write_atomically
 from rl_hw_opt.hardware.chip.block import Block
 from rl_hw_opt.hardware.chip.companions import write_techmap, write_testbench
-from rl_hw_opt.hardware.chip.flow_settings import block_flow_settings
-from rl_hw_opt.hardware.chip.ties import tie_constants
 from rl_hw_opt.hardware.chip.examining import examine
+from rl_hw_opt.hardware.chip.flow_settings import block_flow_settings
 from rl_hw_opt.hardware.chip.hand_off_files import PROOF, SUMMARY, ProofFile, Summary, digest
 from rl_hw_opt.hardware.chip.modules import cell_verilog, portable_verilog
 from rl_hw_opt.hardware.chip.options import HandOff
 from rl_hw_opt.hardware.chip.pipeline import pipeline
+from rl_hw_opt.hardware.chip.ties import tie_constants
 from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.netlist.outline import Outline
 from rl_hw_opt.hardware.problem import Problem

@@ -13,7 +13,8 @@ from rl_hw_opt.hardware.timing.constraints import Clock, PathException, Points, 
 from rl_hw_opt.hardware.timing.measure import measure
 from rl_hw_opt.hardware.timing.sdc import format_sdc, wire_lines, write_sdc
 from rl_hw_opt.hardware.timing.sdc_reader import read_sdc
-from tests.hardware.cells.netlists import array_multiplier, osu035
+from tests.hardware.netlists import array_multiplier, osu035
+from tests.manual import ROOT
 
 PORTS = {
     "clk": ("input", ["clk"]),
@@ -234,3 +235,13 @@ def test_a_tabulated_wire_model_is_written_net_by_net():
     ]
     assert slacks[0] == pytest.approx(slacks[1], abs=1e-5)
     assert slacks[0] < slacks[2] - 0.05
+
+
+def test_the_manuals_example_is_honoured_in_full(tmp_path):
+    page = (ROOT / "docs/constraints.md").read_text(encoding="utf-8")
+    (tmp_path / "top.sdc").write_text(re.search(r"```tcl\n(.*?)```", page, re.DOTALL)[1])
+    ports = PORTS | {"rst_n": ("input", ["rst_n"])}
+    constraints = read_sdc(tmp_path / "top.sdc", ports, ["u_core.acc[3]"], osu035())
+    assert not constraints.ignored
+    assert constraints.allowed_time("a[0]", "core", "u_core.acc[3]", "core") == 4
+    assert constraints.allowed_time("rst_n", "core", "u_core.acc[3]", "core") is None
