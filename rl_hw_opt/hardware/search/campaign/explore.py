@@ -5,18 +5,23 @@ Rounds are synchronous, so under a move budget the result does not depend on the
 
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 from rl_hw_opt.compiling import watched_compilation
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.problem import Problem
-from rl_hw_opt.hardware.search.campaign.rounds import ROUNDS, Campaign, Run
+from rl_hw_opt.hardware.search.campaign.choices import Choice, Findings, Outcome, Policy
+from rl_hw_opt.hardware.search.campaign.plans import first_plans, most_useful_first
+from rl_hw_opt.hardware.search.campaign.rounds import Rounds
+from rl_hw_opt.hardware.search.campaign.spending import Limit, MoveLimit, TimeLimit
+from rl_hw_opt.hardware.search.campaign.spread import well_spread
 from rl_hw_opt.hardware.search.campaign.warm_up import annealer_compiled_alongside
-from rl_hw_opt.hardware.search.cooling import MOVES_PER_SECOND, Budget, cool
+from rl_hw_opt.hardware.search.cooling import Budget, cool
 from rl_hw_opt.hardware.search.design import Design
-from rl_hw_opt.hardware.search.mapper import shared_mapper
+from rl_hw_opt.hardware.search.mapper import LADDER, shared_mapper
 from rl_hw_opt.hardware.search.objective import Goal
 from rl_hw_opt.processes import usable_cores
 
@@ -24,16 +29,6 @@ __all__ = ["Goal", "Progress", "explore"]
 
 Progress = Callable[[list[Design], float], None]
 _ANY_DESIGN = Goal()
-
-
-def _perform(
-    problem: Problem, run: Run, budget: Budget, stopped: Callable[[], bool]
-) -> tuple[Design, float]:
-    started, mapper = time.perf_counter(), shared_mapper(problem)
-    mapper.resume(run.start, run.plan, run.objective.k)
-    budget = replace(budget, seconds=max(budget.seconds + started - time.perf_counter(), 1e-3))
-    genes, k = cool(mapper.bench, run.objective, budget, run.seed, run.heat, stopped)
-    return mapper.bench.finish(run.plan, genes), k
 
 
 def explore(
@@ -55,35 +50,80 @@ def explore(
     """
     if moves is None and seconds is None:
         raise InputError("A search needs a budget: give seconds or moves.")
-    started, mapper = time.perf_counter(), shared_mapper(problem)
-    with watched_compilation() as watcher, annealer_compiled_alongside(mapper):
-        campaign = Campaign(mapper, goal, seed, booth, starts)
-    deadline = (time.perf_counter() if watcher.has_compiled else started) + (seconds or 0.0)
     workers = workers or usable_cores()
+    findings, limit = begin(problem, seconds, moves, workers, booth, starts)
+    policy = Rounds(problem.function, goal, seed)
+    with closing(conduct(problem, policy, findings, limit, workers, executor)) as runs:
+        for _ in runs:
+            if progress:
+                progress(well_spread(findings.designs, goal), limit.share_spent())
+    return well_spread(findings.designs, goal)
+
+
+def begin(
+    problem: Problem,
+    seconds: float | None,
+    moves: int | None,
+    workers: int,
+    booth: bool | None = None,
+    starts: Iterable[Design] = (),
+) -> tuple[Findings, Limit]:
+    """Start the clock, and construct the first plans: all, or as many as there is time for."""
+    started, mapper = time.perf_counter(), shared_mapper(problem)
+    plans = first_plans(problem.function, booth)
+
+    def construct(index: int) -> Design:
+        plan, rung = plans[index]
+        return mapper.construct(plan, LADDER[rung][0])
+
+    first, *others = most_useful_first(plans)
+    with watched_compilation() as watcher, annealer_compiled_alongside(mapper):
+        made = {first: construct(first)}
+    if watcher.has_compiled:
+        started = time.perf_counter()
+    limit = TimeLimit(seconds or 0.0, workers, started) if moves is None else MoveLimit(moves)
+    for index in others:
+        if not limit.may_construct(len(made)) and len(made) > 1:  # A front has two ends.
+            break
+        made[index] = construct(index)
+    return Findings([made[index] for index in sorted(made)], list(starts)), limit
+
+
+def conduct(
+    problem: Problem,
+    policy: Policy,
+    findings: Findings,
+    limit: Limit,
+    workers: int,
+    executor: Executor | None = None,
+) -> Generator[Outcome, None, None]:
+    """Make the runs that `policy` chooses. Each outcome is added to `findings`, and yielded."""
     pool, stop = executor or ThreadPoolExecutor(workers), threading.Event()
-    stopped: Callable[[], bool] = bool if executor else stop.is_set  # An event cannot travel.
-    done = share = 0.0
+    # An event cannot travel to another process.
+    stopped: Callable[[], bool] = bool if executor else lambda: stop.is_set() or limit.is_over()
     try:
-        for stage in ROUNDS:
-            share += stage.share  # A round that is passed over leaves its share to the next.
-            if moves is not None:
-                runs = campaign.runs(stage, moves * share, 1)
-                budget = Budget(max(1, int(moves * share / max(len(runs), 1))))
-            elif (left := (deadline - time.perf_counter()) * share / (1.0 - done)) > 0:
-                runs = campaign.runs(stage, left * workers * MOVES_PER_SECOND, workers)
-                budget = Budget(None, left * workers / max(len(runs), 1))
-            else:
-                break
-            futures = [pool.submit(_perform, problem, run, budget, stopped) for run in runs]
-            for future in futures:
-                campaign.add(*future.result())
-                done += share / len(runs)
-                if progress:
-                    progress(campaign.front(), min(done, 1.0))
-            if runs:
-                share = 0.0
+        while not limit.is_over() and (choices := policy.choose(findings, limit.funds())):
+            futures = [pool.submit(_run, problem, x, limit.for_run(x), stopped) for x in choices]
+            for choice, future in zip(choices, futures, strict=True):
+                if result := future.result():
+                    design, k, overhead = result
+                    limit.charge(choice, overhead)
+                    findings.outcomes.append(Outcome(choice, design, k))
+                    yield findings.outcomes[-1]
     finally:
         stop.set()
         if executor is None:
             pool.shutdown(cancel_futures=True)
-    return campaign.front()
+
+
+def _run(
+    problem: Problem, choice: Choice, budget: Budget, stopped: Callable[[], bool]
+) -> tuple[Design, float, float] | None:
+    """The design, the last k, and the seconds taken past the budget. None if it never began."""
+    if stopped():
+        return None
+    end, mapper = time.perf_counter() + budget.seconds, shared_mapper(problem)
+    mapper.resume(choice.start, choice.plan, choice.objective.k)
+    budget = replace(budget, seconds=max(end - time.perf_counter(), 1e-3))
+    genes, k = cool(mapper.bench, choice.objective, budget, choice.seed, choice.heat, stopped)
+    return mapper.bench.finish(choice.plan, genes), k, max(time.perf_counter() - end, 0.0)

@@ -26,6 +26,12 @@ def first_plans(function: Function, booth: bool | None) -> list[tuple[Plan, int]
     return plans
 
 
+def most_useful_first(plans: list[tuple[Plan, int]]) -> list[int]:
+    """Places in `first_plans`: the smallest and fastest of each kind of product lead."""
+    rungs = len(LADDER)
+    return sorted(range(len(plans)), key=lambda i: (0 < plans[i][1] < rungs - 1, i // rungs % 2))
+
+
 def vary(function: Function, plan: Plan, rng: np.random.Generator) -> Plan:
     """Move the ripple's end, or make one of the four edits to the counts."""
     heights = make_heap(function, plan.booth).heights

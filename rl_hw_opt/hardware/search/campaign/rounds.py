@@ -5,15 +5,14 @@ many plans in short runs, and the later ones give long runs to the winners, alon
 """
 
 import math
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from rl_hw_opt.hardware.search.campaign.plans import first_plans, vary
-from rl_hw_opt.hardware.search.campaign.spread import FRONT_SIZE, along, sweep, well_spread
-from rl_hw_opt.hardware.search.design import Design, Plan
-from rl_hw_opt.hardware.search.mapper import LADDER, Mapper
+from rl_hw_opt.hardware.arithmetic.function import Function
+from rl_hw_opt.hardware.search.campaign.choices import Choice, Findings, Funds
+from rl_hw_opt.hardware.search.campaign.plans import vary
+from rl_hw_opt.hardware.search.campaign.spread import FRONT_SIZE, along, sweep
 from rl_hw_opt.hardware.search.objective import Goal, Objective
 
 _LEAST_MOVES_PER_NODE = 40  # A shorter run says little of its plan.
@@ -37,66 +36,66 @@ ROUNDS = (
 )
 
 
-class Run(NamedTuple):
-    start: Design
-    plan: Plan
-    objective: Objective
-    heat: float
-    seed: int
+class Rounds:
+    """The hand-made policy. Its choices follow from the seed and from the runs' results."""
 
-
-class Campaign:
-    """Everything here follows from the seed and from the runs' results, in their order."""
-
-    def __init__(
-        self, mapper: Mapper, goal: Goal, seed: int, booth: bool | None, starts: Iterable[Design]
-    ) -> None:
-        self._function, self._goal = mapper.problem.function, goal
+    def __init__(self, function: Function, goal: Goal, seed: int) -> None:
+        self._function, self._goal = function, goal
         self._rng = np.random.default_rng(seed)
-        plans = first_plans(self._function, booth)
-        self._constructed = [mapper.construct(plan, LADDER[rung][0]) for plan, rung in plans]
-        self._nodes = min(len(design.genome.genes) for design in self._constructed)
-        self._found = [*self._constructed, *starts]
-        self._ks: dict[Design, float] = {}  # where the run that made a design ended
-        self._rounds_made = 0
+        self._stages = iter(ROUNDS)
+        self._rounds_made, self._share_spent = 0, 0.0
 
-    def add(self, design: Design, k: float) -> None:
-        self._found.append(design)
-        self._ks[design] = k
+    def choose(self, findings: Findings, funds: Funds) -> list[Choice]:
+        share = 0.0
+        for stage in self._stages:
+            share += stage.share  # A round that is passed over leaves its share to the next.
+            moves = share * (funds.total or funds.left / (1.0 - self._share_spent))
+            if choices := self._round(stage, moves, findings, funds):
+                self._rounds_made += 1
+                self._share_spent += share
+                return choices
+        return []
 
-    def front(self) -> list[Design]:
-        return well_spread(self._found, self._goal)
-
-    def runs(self, stage: Round, moves: float, multiple: int) -> list[Run]:
-        """As many of the round's runs as `moves` are enough for: none, or a `multiple` of them."""
+    def _round(self, stage: Round, moves: float, findings: Findings, funds: Funds) -> list[Choice]:
+        """As many of the round's runs as `moves` are enough for, which may be none."""
         wanted = min(stage.points, _AIMED_POINTS) if self._goal.is_aimed else stage.points
-        affordable = int(moves / (_LEAST_MOVES_PER_NODE * self._nodes))
-        if affordable < max(multiple, _FEWEST_RUNS) and stage is not ROUNDS[-1]:
+        nodes = min(len(design.genome.genes) for design in findings.constructed)
+        affordable = int(moves / max(_LEAST_MOVES_PER_NODE * nodes, funds.shortest_run))
+        if affordable < max(funds.multiple, _FEWEST_RUNS) and stage is not ROUNDS[-1]:
             return []
-        count = math.ceil(max(min(wanted * stage.attempts, affordable), 1) / multiple) * multiple
-        racing = not self._rounds_made  # Plain and Booth products differ too much to judge unrun.
-        kinds = len({design.booth for design in self._found}) if racing else 1
+        count = max(min(wanted * stage.attempts, affordable), 1)
+        count = math.ceil(count / funds.multiple) * funds.multiple
+        kinds = len({design.booth for design in findings.designs}) if self._is_racing else 1
         points = min(wanted, max(count // kinds, 1))
-        objectives = self._objectives(points)
-        runs = [self._run(objectives[i % points], i // points, racing, stage) for i in range(count)]
-        self._rounds_made += 1
-        return runs
+        objectives = self._objectives(points, findings)
+        return [
+            self._choice(objectives[i % points], i // points, stage, moves / count, findings)
+            for i in range(count)
+        ]
 
-    def _objectives(self, points: int) -> list[Objective]:
+    @property
+    def _is_racing(self) -> bool:
+        """Plain and Booth products differ too much to judge before both have been annealed."""
+        return not self._rounds_made
+
+    def _objectives(self, points: int, findings: Findings) -> list[Objective]:
         if self._goal.is_aimed:
             return [Objective(goal=self._goal)] * points
         if self._rounds_made < 2:
             return sweep(points, self._goal)
-        return along(self._found, points, self._goal)
+        return along(findings.designs, points, self._goal)
 
-    def _run(self, objective: Objective, attempt: int, racing: bool, stage: Round) -> Run:
-        ranked = sorted(self._found, key=lambda design: objective.cost(design.measures))
+    def _choice(
+        self, objective: Objective, attempt: int, stage: Round, moves: float, findings: Findings
+    ) -> Choice:
+        ranked = sorted(findings.designs, key=lambda design: objective.cost(design.measures))
         starts = ranked[:1]
-        if racing:
+        if self._is_racing:
             starts += [design for design in ranked if design.booth != ranked[0].booth][:1]
         start = starts[attempt % len(starts)]
         plan = start.plan if attempt < len(starts) else vary(self._function, start.plan, self._rng)
         if self._goal.is_aimed:
-            objective = Objective(self._ks.get(start, 1.0), self._goal)
-        heat = 1.0 if start in self._constructed else stage.heat
-        return Run(start, plan, objective, heat, int(self._rng.integers(1 << 62)))
+            ks = {outcome.design: outcome.k for outcome in findings.outcomes}
+            objective = Objective(ks.get(start, 1.0), self._goal)
+        heat = 1.0 if start in findings.constructed else stage.heat
+        return Choice(start, plan, objective, heat, moves, int(self._rng.integers(1 << 62)))

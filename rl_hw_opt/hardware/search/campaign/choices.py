@@ -1,0 +1,53 @@
+"""What is decided between annealing runs, and what the decision can be based on.
+
+A `Policy` is shown the `Findings` and the budget, and answers with `Choice`s. Nothing else steers a
+search, so a learned policy can take the place of the hand-made one in rounds.py.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from rl_hw_opt.hardware.search.design import Design, Plan
+from rl_hw_opt.hardware.search.objective import Objective
+
+
+class Choice(NamedTuple):
+    """All that defines one annealing run."""
+
+    start: Design
+    plan: Plan  # The start is changed to this plan first.
+    objective: Objective  # where on the front to aim
+    heat: float  # 1 melts the start, and 0 only polishes it
+    moves: float  # its length; under a time limit, at the nominal moves a second
+    seed: int
+
+
+class Outcome(NamedTuple):
+    choice: Choice
+    design: Design
+    k: float  # the weight of delay at which the run ended
+
+
+@dataclass
+class Findings:
+    constructed: list[Design]
+    given: list[Design]  # the user's starts
+    outcomes: list[Outcome] = field(default_factory=list)  # in the order of their choices
+
+    @property
+    def designs(self) -> list[Design]:
+        return [*self.constructed, *self.given, *(each.design for each in self.outcomes)]
+
+
+class Funds(NamedTuple):
+    """The budget as a policy sees it, in moves."""
+
+    total: float | None  # None under a time limit, where only what is left is known
+    left: float
+    shortest_run: float  # A shorter one would go mostly on loading and measuring its design.
+    multiple: int  # A batch of a multiple of this many runs keeps every worker busy.
+
+
+class Policy(Protocol):
+    def choose(self, findings: Findings, funds: Funds) -> list[Choice]:
+        """The next runs, which are made side by side. An empty list ends the search."""
