@@ -11,7 +11,7 @@ from rl_hw_opt.learning.envs.registry import register_with_gymnasium
 from rl_hw_opt.moved import keep_old_paths_importing
 
 _PUBLIC = {
-    "workflows.hardware": ("design", "hand_off", "score", "verify"),
+    "workflows.hardware": ("design", "explore", "hand_off", "score", "verify"),
     "hardware.job": ("Interrupted",),
     "hardware.arithmetic.function": (
         "Function",
@@ -30,7 +30,7 @@ _PUBLIC = {
     "hardware.netlist.verilog": ("write_verilog",),
     "hardware.netlist.verilog_reader": ("read_verilog",),
     "hardware.search.design": ("Design",),
-    "hardware.search.campaign.explore": ("Goal", "explore"),
+    "hardware.search.campaign.explore": ("Goal",),
     "hardware.proof.check": ("check",),
     "hardware.proof.logic": ("NotProven",),
     "hardware.results.front": ("Entry",),

@@ -4,11 +4,14 @@ import gc
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from rl_hw_opt.compiling import watched_compilation
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.hardware.arithmetic import tree
 from rl_hw_opt.hardware.arithmetic.function import Function
@@ -35,7 +38,6 @@ from rl_hw_opt.hardware.results.keeper import Keeper
 from rl_hw_opt.hardware.results.outcomes import Checked, FoundDesign, SearchResult, YosysResults
 from rl_hw_opt.hardware.results.proving import Proven, Prover
 from rl_hw_opt.hardware.results.rechecking import Rechecked
-from rl_hw_opt.hardware.results.report import render_report, yosys_results
 from rl_hw_opt.hardware.results.verdict import judge
 from rl_hw_opt.hardware.search.campaign.explore import Goal
 from rl_hw_opt.hardware.search.campaign.spread import FRONT_SIZE, well_spread
@@ -44,10 +46,11 @@ from rl_hw_opt.hardware.search.design import Design
 from rl_hw_opt.hardware.search.mapper import shared_mapper
 from rl_hw_opt.out_folder import holds_result, locked, set_aside
 
-_FIXED_SECONDS = 1.0  # for the plot, and for Python to start and exit
+_FIXED_SECONDS = 0.8  # for the plot, and for Python to start and exit
 _FIRST_SHARE = 0.05  # of the budget, at most, to prove the front that the search starts from
 _CLOSING_SHARE = 0.25  # and to prove and draw the last one. Past that, fewer designs are delivered.
-_DRAWING = 0.6  # the time to draw a design, as a share of the time to prove it
+_DRAWING = 0.3  # the time to draw a design, as a share of the time to prove it
+_INTERRUPTED = "Interrupted. Proving and saving the best designs so far."
 
 
 @dataclass(frozen=True)
@@ -103,10 +106,18 @@ class _DesignRun:
         self.deadline += warm_up(problem)
         starts = job.starts(problem)
         with Baseline(problem, self.allowance.baseline_seconds, job.hand_off.stages) as baseline:
-            with self._workers() as workers:
+            with self._workers() as workers, ThreadPoolExecutor(1) as background:
                 files = self._open_folder(starts)
+                # Matplotlib takes half a second to load, in which the other cores can search.
+                background.submit(import_module, "rl_hw_opt.hardware.results.report")
                 stop = self._search(starts, workers, files)
-            proven = self._prove_last()
+            try:
+                proven = self._prove_last()
+            except KeyboardInterrupt as interrupt:
+                if stop:
+                    raise
+                self._note(_INTERRUPTED)
+                stop, proven = interrupt, self._prove_last()
             verdict = judge(
                 [each.entry.measures for each in proven], job.goal.target_delay, job.goal.max_area
             )
@@ -117,7 +128,7 @@ class _DesignRun:
                     baseline.wait()
                 except KeyboardInterrupt as interrupt:
                     stop = interrupt
-        yosys = yosys_results(baseline)
+        yosys = YosysResults.of(baseline)
         self._note(*yosys.notes())
         stored = StoredFront(job.out)
         report = self._report(stored, proven, yosys, verdict.chosen)
@@ -128,7 +139,8 @@ class _DesignRun:
             raise Interrupted(result)
         if stop:
             raise RunError(
-                f"The search failed: {stop!r}\nThe best designs until then are in {job.out}."
+                f"The search failed. {type(stop).__name__}: {stop}\n"
+                f"The best designs until then are in {job.out}."
             ) from stop
         return result
 
@@ -141,6 +153,7 @@ class _DesignRun:
         self._note(f"Designing {self.job.function.name} on {self.problem.library.name}.")
         if self.problem.library.name == GENERIC:
             self._note("This built-in library is no real process. Give your own with --library.")
+        self._note(*self.problem.notes())
 
     @contextmanager
     def _workers(self) -> Iterator[Workers]:
@@ -156,7 +169,10 @@ class _DesignRun:
         job = self.job
         first = well_spread(starts, job.goal) if starts else self._constructed()
         self.keeper.designs = most_needed_first(first, job.goal)
-        proven = self._prove(time.monotonic() + _FIRST_SHARE * self.seconds, at_least=1)
+        began = time.monotonic()
+        with watched_compilation() as watcher:  # Pipelining has kernels of its own.
+            proven = self._prove(began + _FIRST_SHARE * self.seconds)
+        self.deadline += (time.monotonic() - began) * watcher.has_compiled
         if aside := set_aside(job.out, RESULT_NAMES, FrontFile.read):
             self._note(f"The earlier result is now in {aside}.")
         header: dict[str, Any] = block_header(self.problem, job.library, job.hand_off)
@@ -200,7 +216,7 @@ class _DesignRun:
                     progress=progress,
                 )
         except KeyboardInterrupt as interrupt:
-            self._note("Interrupted. Proving and saving the best designs so far.")
+            self._note(_INTERRUPTED)
             return interrupt
         except Exception as error:
             return error
@@ -209,14 +225,14 @@ class _DesignRun:
     def _search_seconds(self) -> float | None:
         if self.allowance.moves:
             return None
-        closing = FRONT_SIZE * self.keeper.seconds_each * (1 + _DRAWING)
-        closing = _FIXED_SECONDS + min(closing, _CLOSING_SHARE * self.seconds)
+        each = self.keeper.seconds_each * (1 + _DRAWING)
+        closing = _FIXED_SECONDS + min(FRONT_SIZE * each, max(_CLOSING_SHARE * self.seconds, each))
         if not (seconds := max(self.deadline - closing - time.monotonic(), 0.0)):
             self._note(f"Warning: {self.seconds:g} s leave no time to search. Give more.")
         return seconds
 
-    def _prove(self, until: float, at_least: int = 0) -> list[Proven]:
-        proven = self.keeper.prove(until, at_least)
+    def _prove(self, until: float) -> list[Proven]:
+        proven = self.keeper.prove(until)
         self._note(*self.keeper.take_failures())
         if not proven:
             raise RunError(
@@ -228,7 +244,7 @@ class _DesignRun:
     def _prove_last(self) -> list[Proven]:
         """However late it is, proving gets its share, so that the search was not in vain."""
         least = time.monotonic() + _CLOSING_SHARE * self.seconds / (1 + _DRAWING)
-        proven = self._prove(max(self.deadline - _FIXED_SECONDS, least), at_least=3)
+        proven = self._prove(max(self.deadline - _FIXED_SECONDS, least))
         if skipped := self.keeper.skipped:
             self._note(
                 f"There was no time to prove {skipped} more designs, which are left out. "
@@ -239,16 +255,16 @@ class _DesignRun:
     def _report(
         self, stored: StoredFront, proven: Sequence[Proven], yosys: YosysResults, chosen: int
     ) -> Path:
+        from rl_hw_opt.hardware.results.report import render_report
+
         def drawn() -> Iterator[int]:
             yield chosen
             for number in range(len(proven)):
-                # A second late is better than a small block's report without its drawings.
-                if number != chosen and time.monotonic() < max(
-                    self.deadline - _FIXED_SECONDS, began + 1
-                ):
+                if number != chosen and time.monotonic() < until:
                     yield number
 
-        began = time.monotonic()
+        # A second late is better than a small block's report without its drawings.
+        until = max(self.deadline - _FIXED_SECONDS, time.monotonic() + 1)
         designs = [
             Rechecked(Checked(listed.netlist, listed.measures, listed.checked_by), each.module)
             for listed, each in zip(stored.designs, proven, strict=True)

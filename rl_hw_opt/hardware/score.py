@@ -18,10 +18,10 @@ from rl_hw_opt.hardware.proof.check import check
 from rl_hw_opt.hardware.proof.logic import NotProven
 from rl_hw_opt.hardware.proof.simulation import check_without_outline
 from rl_hw_opt.hardware.results.folder import StoredFront
-from rl_hw_opt.hardware.results.outcomes import Score, Scored, remarks_on
+from rl_hw_opt.hardware.results.outcomes import Score, Scored, YosysResults, remarks_on
 from rl_hw_opt.hardware.results.page import check_report_is_ours
 from rl_hw_opt.hardware.results.rechecking import recheck_design
-from rl_hw_opt.hardware.results.report import render_report, yosys_results
+from rl_hw_opt.hardware.results.report import render_report
 from rl_hw_opt.hardware.results.scores import add_scores
 from rl_hw_opt.hardware.results.verdict import area_saving
 from rl_hw_opt.out_folder import locked
@@ -48,7 +48,7 @@ def score_beside(
             measures = realise(problem, netlist, stored.hand_off).measures
             scores.append(Score(name, measures, checked_by, area_saving(ours, measures)))
         add_scores(folder, problem, {each.name: each.measures for each in scores})
-        cached = yosys_results(Baseline(problem, 0, stored.hand_off.stages))
+        cached = YosysResults.of(Baseline(problem, 0, stored.hand_off.stages))
         report = render_report(stored, problem, designs, cached)
     notes = remarks_on(each.checked for each in designs)
     return Scored(scores, report, stored.hand_off.stages > 1, notes)

@@ -6,7 +6,7 @@ call is refused before it is spent.
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.arithmetic.function import Function
@@ -16,6 +16,7 @@ from rl_hw_opt.hardware.job import Allowance, Progress, check_numbers
 from rl_hw_opt.workflows.cluster import ray_cluster
 
 if TYPE_CHECKING:
+    from rl_hw_opt.hardware.problem import Problem
     from rl_hw_opt.hardware.results.outcomes import (
         HandedOff,
         Reported,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
         SearchResult,
         Verification,
     )
+    from rl_hw_opt.hardware.search.design import Design
 
 Where = str | Path
 Several = Where | Iterable[Where]
@@ -81,6 +83,17 @@ def design(
         on_progress=on_progress,
     )
     return design_block(job)
+
+
+def explore(problem: "Problem", **options: Any) -> "list[Design]":
+    """The search alone, which writes nothing: up to 16 proven designs, fastest first.
+
+    The options are `seconds` or `moves`, and `seed`, `goal`, `starts`, `booth` and `workers`.
+    """
+    from rl_hw_opt.hardware.results.proving import proven_designs
+    from rl_hw_opt.hardware.search.campaign.explore import explore as search
+
+    return proven_designs(problem, search(problem, **options))
 
 
 def verify(path: Where, *, library: Several = ()) -> "Verification":

@@ -17,7 +17,6 @@ _NUMBERED = re.compile("n([1-9][0-9]{0,6})")
 
 
 class NamedBlock(NamedTuple):
-    module: str
     block: Block
     drivers: dict[int, str]  # by net, the name of the instance that drives it
 
@@ -25,6 +24,19 @@ class NamedBlock(NamedTuple):
 def read_block(problem: Problem, text: str, source: str, latency: int) -> NamedBlock:
     """For a text that `read_back` has accepted. As there, a wire `n<k>` stays net k."""
     return _Reader(problem, read_flat(text, source, problem.library), latency).read()
+
+
+def plain_block(problem: Problem, module: FlatModule, logic: Netlist) -> NamedBlock | None:
+    """A shortcut for a module of no registers that names its nets as we do, given its `logic`."""
+    drivers, library = {}, problem.library
+    for each in (each for each in module.instances if each.cell in library.index):
+        for pin in library.cells[library.index[each.cell]].outputs:
+            if wires := each.pins.get(pin):
+                match = _NUMBERED.fullmatch(module.net_names[wires[0]])
+                if not match or int(match[1]) < FIRST_INPUT + problem.function.input_count:
+                    return None
+                drivers[int(match[1])] = each.name
+    return NamedBlock(Block(logic, net_names(problem.function, logic.net_count)), drivers)
 
 
 class _Reader:
@@ -67,7 +79,7 @@ class _Reader:
         origins = _origins(logic, registers, logic_nets, self.latency) if self.latency else ()
         drivers = {self.nets[wire]: each.name for wire, each in self.driver_of.items()}
         block = Block(logic, names, registers, self.latency, enable, origins)
-        return NamedBlock(self.module.name, block, drivers)
+        return NamedBlock(block, drivers)
 
     def _number_nets(self) -> set[int]:
         """Returns the nets that the logic without registers has under the same numbers."""

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rl_hw_opt.hardware.chip.block import measure_block
-from rl_hw_opt.hardware.chip.block_reader import NamedBlock, read_block
-from rl_hw_opt.hardware.chip.staging import read_back
+from rl_hw_opt.hardware.chip.block_reader import NamedBlock, plain_block, read_block
+from rl_hw_opt.hardware.chip.unpipeline import unpipeline
+from rl_hw_opt.hardware.netlist.flat_reader import read_flat
 from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.netlist.outline import Outline
+from rl_hw_opt.hardware.netlist.verilog_reader import link
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.proof.check import Evidence, check
 from rl_hw_opt.hardware.proof.logic import NotProven
@@ -26,15 +28,14 @@ class Examined:
     outline: Outline | None
     logic: Netlist  # with wires in place of any registers
     evidence: Evidence
+    _plain: NamedBlock | None
 
     @cached_property
     def named(self) -> NamedBlock:
-        return read_block(self.problem, self.verilog, self.source, self.stages - 1)
+        return self._plain or read_block(self.problem, self.verilog, self.source, self.stages - 1)
 
     @property
     def cell_count(self) -> int:
-        if self.stages == 1:
-            return len(self.logic.cells)
         return len(self.named.block.logic.cells) + len(self.named.block.registers)
 
     @cached_property
@@ -57,9 +58,13 @@ def examine(
 
     Unless `enable` is None, a pipeline must have an enable, or lack one, as it says.
     """
-    logic = read_back(problem, verilog, source, stages)
+    if stages == 1:
+        logic = link(problem, module := read_flat(verilog, source, problem.library))
+        plain = plain_block(problem, module, logic)
+    else:
+        logic, plain = unpipeline(problem, verilog, source, stages - 1), None
     evidence = check(problem, logic, outline)
-    examined = Examined(problem, verilog, source, stages, outline, logic, evidence)
+    examined = Examined(problem, verilog, source, stages, outline, logic, evidence, plain)
     if stages > 1 and enable not in (None, examined.named.block.enable is not None):
         raise NotProven(
             f"the module {'lacks the' if enable else 'has an extra'} input {ENABLE_PORT}"

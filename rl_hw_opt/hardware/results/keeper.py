@@ -21,13 +21,15 @@ class Keeper:
         self._prover = prover
         self._began = self._proved_at = time.monotonic()
 
-    def prove(self, until: float, at_least: int) -> list[Proven]:
-        """The designs that pass, fastest first. Once `at_least` have, none is begun that would
-        end after `until`, on the monotonic clock."""
+    def prove(self, until: float) -> list[Proven]:
+        """The designs that pass, fastest first.
+
+        Once one has passed, none is begun that would end after `until`, on the monotonic clock.
+        """
         taken, passed = [], 0
         for entry in map(Entry.of, self.designs):
             started, is_new = time.monotonic(), not self._prover.knows(entry)
-            if is_new and passed >= max(at_least, 1) and started + self.seconds_each > until:
+            if is_new and passed and started + self.seconds_each > until:
                 continue
             taken.append(entry)
             passed += self._prover.prove(entry) is not None

@@ -12,7 +12,7 @@ from rl_hw_opt.hardware.timing import timer
 
 
 def named_path(module: Examined) -> list[PathRow]:
-    problem, (_, block, drivers) = module.problem, module.named
+    problem, (block, drivers) = module.problem, module.named
     timing, gates = time_block(problem, block), timer.Gates.of(block.logic)
     made_by = {int(net): pin for pin, net in np.ndenumerate(block.logic.outputs) if net >= 0}
     flops = {register.output: register.flop.name for register in block.registers}

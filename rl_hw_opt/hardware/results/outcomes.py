@@ -4,10 +4,13 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rl_hw_opt.hardware.results.verdict import Verdict
 from rl_hw_opt.hardware.timing.measure import Measures
+
+if TYPE_CHECKING:
+    from rl_hw_opt.hardware.eda.baseline import Baseline
 
 _SAME = 1e-6  # Figures that differ by less, as a share, differ by rounding alone.
 
@@ -34,6 +37,10 @@ class YosysResults(NamedTuple):
     measures: Mapping[str, Measures]
     failures: Mapping[str, str]  # the cause of each
     recipe_count: int  # with those that ran out of time
+
+    @classmethod
+    def of(cls, baseline: "Baseline") -> "YosysResults":
+        return cls(dict(baseline.measures), dict(baseline.failures), len(baseline.recipes))
 
     def notes(self) -> list[str]:
         return [f"Yosys's recipe '{name}' failed: {cause}" for name, cause in self.failures.items()]

@@ -1,20 +1,25 @@
 """From a search's designs to proven modules: realise, read back, prove and measure."""
 
 import json
+import logging
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rl_hw_opt.errors import InputError
+from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.hardware.chip.examining import Examined, examine
 from rl_hw_opt.hardware.chip.options import HandOff
 from rl_hw_opt.hardware.chip.staging import realise
 from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.proof.check import check
 from rl_hw_opt.hardware.proof.logic import NotProven
 from rl_hw_opt.hardware.results.front import Entry, Front
 from rl_hw_opt.hardware.results.front_file import Listing
 from rl_hw_opt.stored import StoredFile
+
+if TYPE_CHECKING:
+    from rl_hw_opt.hardware.search.design import Design
 
 
 class DetailsFile(StoredFile):
@@ -28,6 +33,20 @@ class Proven(NamedTuple):
     entry: Entry  # with the module's measures
     module: Examined
     listing: Listing
+
+
+def proven_designs(problem: Problem, designs: Iterable["Design"]) -> list["Design"]:
+    """Those that pass the proof as they are in memory. Any other is a fault of ours, and logged."""
+    passed, failure = [], None
+    for design in designs:
+        try:
+            check(problem, design.netlist, design.outline)
+            passed.append(design)
+        except NotProven as error:
+            logging.getLogger(__name__).error("A design is left out: %s.", failure := error)
+    if not passed:
+        raise RunError(f"No design could be proven: {failure}. Please report this.")
+    return passed
 
 
 class Prover:

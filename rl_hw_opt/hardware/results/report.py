@@ -46,15 +46,9 @@ def report_block(stored: StoredFront, problem: Problem, baseline_seconds: float)
         with Baseline(problem, baseline_seconds, stored.hand_off.stages) as baseline:
             designs = [recheck_design(stored, each, problem) for each in stored.designs]
             baseline.wait()
-        yosys = yosys_results(baseline)
+        yosys = YosysResults.of(baseline)
         notes = remarks_on(each.checked for each in designs) + yosys.notes()
         return Reported(render_report(stored, problem, designs, yosys), notes)
-
-
-def yosys_results(baseline: Baseline) -> YosysResults:
-    return YosysResults(
-        dict(baseline.measures), getattr(baseline, "failures", {}), len(baseline.recipes)
-    )
 
 
 def render_report(

@@ -30,7 +30,7 @@ def read_scores(folder: Path, problem: Problem) -> dict[str, Measures]:
         stored = _ScoresFile.read(path)
     except InputError as error:
         raise InputError(f"{error} Move it away, and score again.") from None
-    scores = stored.scores if stored.problem == problem.key else {}
+    scores = stored.scores if stored.problem in (problem.key, problem.released_key) else {}
     return {name: Measures(**dict(figures)) for name, figures in scores.items()}
 
 
