@@ -63,13 +63,14 @@ def design(
     load: flags.Load = None,
     avoid: flags.Avoid = None,
     wire_capacitance: flags.WireCapacitance = None,
+    wire_load: flags.WireLoad = None,
     max_fanout: flags.MaxFanout = None,
     frequency: flags.Frequency = 100.0,
     booth: Annotated[
         bool | None,
         Option(
             "--booth/--no-booth",
-            help="Radix-4 Booth products. Default: the search chooses.",
+            help="Radix-4 Booth products, or a recoded heap. Default: the search chooses.",
             show_default=False,
         ),
     ] = None,
@@ -126,6 +127,7 @@ def design(
         wire_capacitance=wire_capacitance,
         max_fanout=max_fanout,
         frequency=frequency,
+        wire_load=wire_load,
     )
     search = partial(
         hardware.design,

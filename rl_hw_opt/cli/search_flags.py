@@ -38,6 +38,10 @@ Avoid = Annotated[
 WireCapacitance = Annotated[
     float | None, Option(metavar="FF", help="For each sink, in place of the wire-load model.")
 ]
+WireLoad = Annotated[
+    str | None,
+    Option(metavar="NAME", help="A wire-load model, or 'auto' by size. Default: the library's."),
+]
 MaxFanout = Annotated[int | None, Option(metavar="N", help="Most sinks on one net.")]
 Frequency = Annotated[float, Option(metavar="MHZ", help="Rate of new operands, for power.")]
 
@@ -84,6 +88,7 @@ def conditions(
     wire_capacitance: float | None,
     max_fanout: int | None,
     frequency: float,
+    wire_load: str | None = None,
 ) -> Conditions:
     return Conditions(
         driver=driver,
@@ -94,6 +99,7 @@ def conditions(
         wire_capacitance=wire_capacitance,
         max_fanout=max_fanout,
         frequency=frequency,
+        wire_load=wire_load,
     )
 
 

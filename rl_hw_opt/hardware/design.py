@@ -15,7 +15,7 @@ from rl_hw_opt.compiling import watched_compilation
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.hardware.arithmetic import tree
 from rl_hw_opt.hardware.arithmetic.function import Function
-from rl_hw_opt.hardware.arithmetic.heap import make_heap
+from rl_hw_opt.hardware.arithmetic.heap import can_be_recoded, make_heap
 from rl_hw_opt.hardware.chip.aiming import explore_pipelined, most_needed_first
 from rl_hw_opt.hardware.chip.options import HandOff
 from rl_hw_opt.hardware.conditions import Conditions
@@ -72,7 +72,7 @@ class DesignJob:
 
 def design_block(job: DesignJob) -> SearchResult:
     """On Ctrl-C, raises `Interrupted` once the best designs so far are written."""
-    if job.booth and not job.function.has_products:
+    if job.booth and not can_be_recoded(job.function):
         raise InputError(f"--booth is for products, and {job.function.name} has none.")
     problem = Problem(job.function, load_library(job.library), job.conditions)
     job.hand_off.check(problem)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.hardware.arithmetic.heap import can_be_recoded
 from rl_hw_opt.hardware.arithmetic.tree_file import read_tree
 from rl_hw_opt.hardware.chip.staging import realise
 from rl_hw_opt.hardware.eda.baseline import Baseline
@@ -64,7 +65,7 @@ def _read(problem: Problem, path: Path) -> _Candidate:
 
 def _build(problem: Problem, path: Path, booth: bool) -> list[_Candidate]:
     """A tree file holds counts alone, so it is wired and sized as in training, with no search."""
-    if booth and not problem.function.has_products:
+    if booth and not can_be_recoded(problem.function):
         raise InputError(f"--booth is for products, and {problem.function.name} has none.")
     counts = read_tree(path, problem.function, booth)
     from rl_hw_opt.hardware.search.mapper import Mapper

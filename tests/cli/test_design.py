@@ -48,6 +48,7 @@ def test_a_run_leaves_a_proven_front_and_a_report(result, capsys):
     page = (result / "report.html").read_text()
     assert page.count('aria-label="Compressor tree"') == page.count("<h3>Critical") == len(designs)
     assert 'aria-label="Prefix graph"' in page
+    assert "--moves 2e5 --baseline-seconds 2 --out &#39;" in page
     assert not re.search(r'(src|href)="[^#]', page)
     assert command("verify", result) == 0
     assert capsys.readouterr().out.count("proven for every input") == len(designs)
@@ -139,14 +140,16 @@ def test_a_front_of_format_1_is_proven_and_searched_on(tmp_path):
     assert designs[-1]["area"] <= stored[-1].measures.area
 
 
-def test_ctrl_c_keeps_the_front(tmp_path):
-    line = f"-m rl_hw_opt {MULTIPLIER} --seconds 9000 --out .".split()
+def test_ctrl_c_keeps_the_front(tmp_path, capsys):
+    line = f"-m rl_hw_opt {MULTIPLIER} --seconds 9000 --workers 1 --out .".split()
     with subprocess.Popen([sys.executable, *line], cwd=tmp_path, stderr=subprocess.PIPE) as process:
         try:
-            assert b"designs; fastest" in process.stderr.readline()
+            assert any(b"designs; fastest" in line for line in process.stderr)
             assert StoredFront(tmp_path).designs  # on disk before the search has any result
+            assert command(f"{MULTIPLIER} {QUICK} --out", tmp_path) == 2
+            assert "Another run is writing" in capsys.readouterr().err
             process.send_signal(signal.SIGINT)
-            assert process.wait(timeout=25) == 130
+            assert process.wait(timeout=60) == 130
         finally:
             process.kill()
     assert (tmp_path / "report.html").exists()
@@ -187,6 +190,7 @@ def test_verify_reads_the_files_as_they_are(result, tmp_path, capsys):
         ("adder --width 4 --target-delay nan", "--target-delay is nan, but must be above 0."),
         ("adder --width 4 --arrival b", "Write it as in --arrival 'b=0.2'."),
         ("adder --width 4 --arrival a[4]=1", "'a[4]' is outside a[3:0]."),
+        ("adder --width 4 --wire-load big", "'big'"),
         ("adder --width 4 --start nowhere", "--start is nowhere, which does not exist."),
     ],
 )

@@ -1,0 +1,27 @@
+module mul2 (a, b, y);
+  input [1:0] a;
+  input [1:0] b;
+  output [3:0] y;
+  wire n6;
+  wire n7;
+  wire n8;
+  wire n9;
+  wire n10;
+  wire n11;
+  wire n12;
+  wire n13;
+  wire n14;
+  AND2_X1 mul2_g0 (.A(a[0]), .B(b[0]), .Y(n6));
+  NAND2_X1 mul2_g1 (.A(a[0]), .B(b[1]), .Y(n7));
+  NAND2_X1 mul2_g2 (.A(b[0]), .B(a[1]), .Y(n8));
+  NOR2_X1 mul2_g3 (.A(n7), .B(n8), .Y(n9));
+  AOI21_X1 mul2_g4 (.A1(n8), .A2(n7), .B(n9), .Y(n10));
+  INV_X1 mul2_g5 (.A(n9), .Y(n11));
+  NAND2_X1 mul2_g6 (.A(a[1]), .B(b[1]), .Y(n12));
+  NOR2_X1 mul2_g7 (.A(n12), .B(n11), .Y(n13));
+  AOI21_X1 mul2_g8 (.A1(n12), .A2(n11), .B(n13), .Y(n14));
+  assign y[0] = n6;
+  assign y[1] = n10;
+  assign y[2] = n14;
+  assign y[3] = n13;
+endmodule
