@@ -13,7 +13,7 @@ from rl_hw_opt.hardware.liberty.wires import typical_resistance
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.timing import timer
-from rl_hw_opt.hardware.timing.measure import Measures, area_and_violation, measure
+from rl_hw_opt.hardware.timing.measure import Measures, area_and_violation, check_timed, measure
 from rl_hw_opt.hardware.timing.power import MICROWATTS_PER_FJ_MHZ, activity, estimate_power
 from rl_hw_opt.hardware.timing.sdc import CLOCK_PORT, ENABLE_PORT
 
@@ -51,6 +51,7 @@ class BlockTiming(NamedTuple):
 
 
 def time_block(problem: Problem, block: Block) -> BlockTiming:
+    check_timed(problem, block.logic)
     tables, gates, registers = problem.tables, timer.Gates.of(block.logic), block.registers
     nets = np.zeros(block.logic.net_count, timer.NET)
     ends = np.array([*block.logic.output_nets, *(each.data for each in registers)], np.int32)
@@ -69,8 +70,14 @@ def time_block(problem: Problem, block: Block) -> BlockTiming:
     np.minimum.at(required, ends, period - margins)
     timer.propagate_required(tables, gates, nets, required)
     area, violation = area_and_violation(
-        tables, gates, nets, problem.driver, len(problem.arrivals), problem.max_fanout
+        tables,
+        gates,
+        nets,
+        problem.driver,
+        len(problem.arrivals),
+        problem.conditions.max_fanout or 0,
     )
+    violation += sum(_excess(each.flop, nets[each.output]) for each in registers)
     area = round(area + sum(register.flop.area for register in registers), 6)
     slack = (required - nets["arrival"]).min(axis=1)
     return BlockTiming(area, period, violation, slack, nets)
@@ -87,6 +94,13 @@ def measure_block(problem: Problem, design: Netlist, block: Block) -> Measures:
         energy = flop.clock_energy + rates[output] * (flop.toggle_energy + charging)
         power += flop.leakage + energy * problem.conditions.frequency * MICROWATTS_PER_FJ_MHZ
     return Measures(timing.area, timing.period, float(power), timing.violation)
+
+
+def _excess(flop: FlipFlop, net: np.void) -> float:
+    """How far a flip-flop's output net is past the flip-flop's own limits."""
+    output = flop.outputs[0]
+    shares = net["load"].max() / output.max_load, net["fanout"] / output.max_fanout
+    return float(sum(max(share - 1, 0) for share in shares))
 
 
 def _launch(problem: Problem, flop: FlipFlop, outputs: list[int], nets: np.ndarray) -> None:

@@ -14,6 +14,7 @@ from rl_hw_opt.hardware.problem import Problem
 _INVERTER, _BUFFER, _NAND = (1, 0b01), (1, 0b10), (2, 0b0111)
 _DELAY_PER_SLEW = 0.25  # roughly what a slow edge costs the next cell
 ENABLE_FANOUT = 10
+_ADD_FILE = "Add the Liberty file that holds one."
 
 
 class Step(NamedTuple):
@@ -24,7 +25,7 @@ class Step(NamedTuple):
 
 
 class Launcher(NamedTuple):
-    """A flip-flop, and perhaps a buffer between it and its load."""
+    """A flip-flop, and perhaps a buffer before its load. One that inverts has an inverter there."""
 
     flop: FlipFlop
     buffer: int | None = None
@@ -33,21 +34,25 @@ class Launcher(NamedTuple):
 class Parts:
     def __init__(self, problem: Problem, enable: bool) -> None:
         self.problem, self.cells = problem, problem.library.cells
-        flops = [
-            f
-            for f in problem.library.flip_flops
-            if f.usable and f.plain and not problem.avoids(f.name)
-        ]
-        if not flops:
-            raise InputError(
-                f"--stages needs a plain rising-edge D flip-flop, and {problem.library.name} "
-                "has no usable one."
-            )
-        flops.sort(key=lambda flop: flop.area)
-        self.launchers = [Launcher(flop) for flop in flops]
-        self.launchers += [Launcher(flops[0], buffer) for buffer in self._find(*_BUFFER)]
+        bare = [self._smallest_form(flop) for flop in _flip_flops(problem)]
+        self.launchers = sorted(bare, key=self._area)  # the first is used where time is not short
+        smallest = self.launchers[0].flop
+        buffers = self._find(*_INVERTER if smallest.inverted else _BUFFER)
+        self.launchers += [Launcher(smallest, buffer) for buffer in buffers]
         self.hold = self._hold() if enable else []  # of enable, new value and old value
         self.repeater = self._repeater() if enable else []
+
+    def _smallest_form(self, flop: FlipFlop) -> Launcher:
+        if not flop.inverted:
+            return Launcher(flop)
+        load = np.array([4 * max(flop.data_caps)])
+        inverters = {index: self.cells[index] for index in self._find(*_INVERTER)}
+        ranks = {index: (cell.area, _drive(cell, load)[0]) for index, cell in inverters.items()}
+        return Launcher(flop, min(ranks, key=ranks.__getitem__))
+
+    def _area(self, launcher: Launcher) -> float:
+        flop, buffer = launcher
+        return flop.area + (0.0 if buffer is None else self.cells[buffer].area)
 
     def _find(self, inputs: int, truth: int) -> list[int]:
         """The usable cells with one function, smallest first."""
@@ -98,6 +103,19 @@ class Parts:
         load = np.array([max(flop.data_caps)])
         holding = sum(_drive(self.cells[step.cell], load)[0] for step in self.hold[-2:])
         return float(np.mean([table.at(0, slew) for table in flop.setup]) + holding)
+
+
+def _flip_flops(problem: Problem) -> list[FlipFlop]:
+    """The rising-edge flip-flops with the fewest pins to tie off: in most libraries, none."""
+    library = problem.library
+    flops = [f for f in library.flip_flops if f.rising and f.usable and not problem.avoids(f.name)]
+    if not flops:
+        fix = "Avoid fewer cells." if library.flip_flops and problem.conditions.avoid else _ADD_FILE
+        raise InputError(
+            f"--stages needs a rising-edge D flip-flop, and {library.name} has no usable one. {fix}"
+        )
+    fewest = min(len(flop.tied) for flop in flops)
+    return [flop for flop in flops if len(flop.tied) == fewest]
 
 
 def _launch(flop: FlipFlop, loads: Floats) -> Floats:

@@ -1,18 +1,20 @@
 """Putting registers into a finished combinational design."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from rl_hw_opt.hardware.chip.block import Block, BlockTiming, Register, time_block
 from rl_hw_opt.hardware.chip.parts import ENABLE_FANOUT, Launcher, Parts, Step
-from rl_hw_opt.hardware.chip.schedule import Scheduler
+from rl_hw_opt.hardware.chip.stage_cuts import StageCutter
+from rl_hw_opt.hardware.liberty.storage import FlipFlop
 from rl_hw_opt.hardware.netlist.netlist import GateRow, Netlist
 from rl_hw_opt.hardware.netlist.verilog import net_names
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.timing.sdc import ENABLE_PORT
 
-# The scheduler's model is rough, so several periods around its best are built and timed.
+# The stage cutter's model is rough, so several periods around its best are built and timed.
 _PERIODS = (1.0, 1.02, 1.045, 1.08, 1.13)
 _SIZING_ROUNDS = 4
 _CRITICAL = 0.04  # slack, as a share of the period
@@ -25,10 +27,10 @@ def pipeline(problem: Problem, netlist: Netlist, stages: int, enable: bool = Fal
     if stages == 1:
         return Block(netlist, net_names(problem.function, netlist.net_count))
     parts = Parts(problem, enable)
-    scheduler = Scheduler(problem, netlist, parts, stages)
-    shortest = scheduler.shortest_period()
-    schedules = dict.fromkeys(tuple(scheduler.assign(shortest * each)) for each in _PERIODS)
-    sized = [_size_registers(netlist, parts, scheduler, schedule) for schedule in schedules]
+    cutter = StageCutter(problem, netlist, parts, stages)
+    shortest = cutter.shortest_period()
+    cuts = dict.fromkeys(tuple(cutter.assign(shortest * each)) for each in _PERIODS)
+    sized = [_size_registers(netlist, parts, cutter, stage_of) for stage_of in cuts]
     return min(sized, key=lambda pair: _cost(pair[1]))[0]
 
 
@@ -38,14 +40,14 @@ def _cost(timing: BlockTiming) -> float:
 
 
 def _size_registers(
-    netlist: Netlist, parts: Parts, scheduler: Scheduler, schedule: Sequence[int]
+    netlist: Netlist, parts: Parts, cutter: StageCutter, stage_of: Sequence[int]
 ) -> tuple[Block, BlockTiming]:
     """Start from the smallest flip-flops, and give the critical ones their fastest form."""
     launchers: dict[_Copy, Launcher] = {}
     tried = []
     for _ in range(_SIZING_ROUNDS):
-        builder = _Builder(netlist, parts, scheduler, launchers)
-        block = builder.build(schedule)
+        builder = _Builder(netlist, parts, cutter, launchers)
+        block = builder.build(stage_of)
         timing = time_block(parts.problem, block)
         tried.append((block, timing))
         critical = {
@@ -53,11 +55,20 @@ def _size_registers(
             for copy, net in builder.registered.items()
             if timing.slack[net] < _CRITICAL * timing.period and copy not in launchers
         }
-        if not critical:
+        crowded = {
+            copy: net
+            for copy, net in builder.registered.items()
+            if timing.nets["fanout"][net] > (parts.problem.max_fanout or np.inf)
+            and launchers.get(copy, parts.launchers[0]).buffer is None
+        }
+        if not (changing := critical | crowded):
             break
-        loads = timing.nets["load"][list(critical.values())].mean(axis=1)
-        fastest = np.argmin(parts.launch_times(loads), axis=0)
-        launchers.update(zip(critical, (parts.launchers[i] for i in fastest), strict=True))
+        times = parts.launch_times(timing.nets["load"][list(changing.values())].mean(axis=1))
+        # A buffer takes the loop that holds the value off a net with too many sinks.
+        unbuffered = [launcher.buffer is None for launcher in parts.launchers]
+        times[np.outer(unbuffered, [copy in crowded for copy in changing])] = np.inf
+        fastest = (parts.launchers[i] for i in np.argmin(times, axis=0))
+        launchers.update(zip(changing, fastest, strict=True))
     return min(tried, key=lambda pair: _cost(pair[1]))
 
 
@@ -65,19 +76,23 @@ class _Builder:
     """The design's own nets keep their numbers and names, so its outline still describes it."""
 
     def __init__(
-        self, netlist: Netlist, parts: Parts, scheduler: Scheduler, launchers: dict[_Copy, Launcher]
+        self, netlist: Netlist, parts: Parts, cutter: StageCutter, launchers: dict[_Copy, Launcher]
     ) -> None:
         self.netlist, self.parts, self.launchers = netlist, parts, launchers
-        self.switches, self.latency = scheduler.switches, scheduler.stages - 1
+        self.switches, self.latency = cutter.switches, cutter.stages - 1
         self.names = net_names(parts.problem.function, netlist.net_count)
         self.origins = list(range(netlist.net_count))
         self.gates: list[GateRow] = []
         self.registers: list[Register] = []
         self.made_in: dict[int, int] = {}
         self.registered: dict[_Copy, int] = {}
+        self.held: list[int] = []  # by register: a net with the value that it holds, not inverted
+        self.read: Counter[_Copy] = Counter()  # how many gates read each copy
 
-    def build(self, schedule: Sequence[int]) -> Block:
-        for (cell, inputs, outputs), stage in zip(self.netlist.gates(), schedule, strict=True):
+    def build(self, stage_of: Sequence[int]) -> Block:
+        staged = list(zip(self.netlist.gates(), stage_of, strict=True))
+        self.read = Counter((net, stage) for (_, inputs, _), stage in staged for net in inputs)
+        for (cell, inputs, outputs), stage in staged:
             self.gates.append((cell, [self._copy(net, stage) for net in inputs], outputs))
             self.made_in.update(dict.fromkeys(outputs, stage))
         ends = [self._copy(net, self.latency) for net in self.netlist.output_nets.tolist()]
@@ -95,12 +110,37 @@ class _Builder:
             return net
         if (net, stage) not in self.registered:
             flop, buffer = self.launchers.get((net, stage), self.parts.launchers[0])
-            data, output = self._copy(net, stage - 1), self._new_net(f"n{net}_q{stage}", net)
-            self.registers.append(Register(flop, data, output))
-            if buffer is not None:
-                output = self._add([Step(buffer, (0,))], [output])
+            if flop.inverted and self._passes_by(net, stage):
+                first = self._register(flop, self._copy(net, stage - 2), net, stage - 1)
+                output = self._register(flop, first, net, stage)
+            else:
+                output = bare = self._register(flop, self._copy(net, stage - 1), net, stage)
+                if buffer is not None:
+                    output = self._add([Step(buffer, (0,))], [output])
+                held = output if flop.inverted else bare
+                if flop.inverted and buffer is not None and self._is_full(net, stage):
+                    held = self._add([Step(buffer, (0,))], [bare])
+                self.held.append(held)
             self.registered[net, stage] = output
         return self.registered[net, stage]
+
+    def _is_full(self, net: int, stage: int) -> bool:
+        """Whether the enable's loop could be a sink too many, beside the gates and a register."""
+        limit = self.parts.problem.max_fanout
+        return bool(self.parts.hold) and 0 < limit < self.read[net, stage] + 2
+
+    def _passes_by(self, net: int, stage: int) -> bool:
+        """Whether two inverting flip-flops in a row can bring a net here, with no inverters."""
+        return (
+            stage - 2 >= self.made_in.get(net, 0)
+            and (net, stage - 1) not in self.read
+            and (net, stage) not in self.launchers
+            and not self.parts.hold
+        )
+
+    def _register(self, flop: FlipFlop, data: int, net: int, stage: int) -> int:
+        self.registers.append(Register(flop, data, self._new_net(f"n{net}_q{stage}", net)))
+        return self.registers[-1].output
 
     def _add(self, steps: list[Step], inputs: list[int]) -> int:
         nets = list(inputs)
@@ -114,8 +154,8 @@ class _Builder:
         enable = self._new_net(ENABLE_PORT, 0)
         taps = self._taps(enable, len(self.registers))
         self.registers = [
-            each._replace(data=self._add(self.parts.hold, [tap, each.data, each.output]))
-            for each, tap in zip(self.registers, taps, strict=True)
+            each._replace(data=self._add(self.parts.hold, [tap, each.data, held]))
+            for each, tap, held in zip(self.registers, taps, self.held, strict=True)
         ]
         return enable
 

@@ -18,7 +18,7 @@ _TRACK_AREA = 0.25
 _STRENGTH = {"rise": 1.15, "fall": 0.85}
 
 
-class _Gate(NamedTuple):
+class _Family(NamedTuple):
     inputs: str
     functions: dict[str, str]
     tracks: int
@@ -29,24 +29,24 @@ class _Gate(NamedTuple):
     buffered: bool = False  # only the output stage grows with size
 
 
-_GATES = {
-    "INV": _Gate("A", {"Y": "!A"}, 2, 1.0, (1.0,), 1.0, (1, 2, 4, 8)),
-    "BUF": _Gate("A", {"Y": "A"}, 3, 0.8, (4.5,), 1.0, (1, 2, 4, 8), True),
-    "NAND2": _Gate("A B", {"Y": "!(A&B)"}, 3, 1.1, (1.8,), 1.2, (1, 2, 4)),
-    "NAND3": _Gate("A B C", {"Y": "!(A&B&C)"}, 4, 1.15, (2.8,), 1.45, (1, 2)),
-    "NOR2": _Gate("A B", {"Y": "!(A|B)"}, 3, 1.1, (2.1,), 1.55, (1, 2, 4)),
-    "NOR3": _Gate("A B C", {"Y": "!(A|B|C)"}, 4, 1.15, (3.6,), 2.1, (1, 2)),
-    "AND2": _Gate("A B", {"Y": "A&B"}, 4, 0.8, (6.0,), 1.0, (1, 2, 4), True),
-    "OR2": _Gate("A B", {"Y": "A|B"}, 4, 0.8, (8.0,), 1.0, (1, 2, 4), True),
-    "XOR2": _Gate("A B", {"Y": "A^B"}, 6, 1.7, (6.5,), 1.7, (1, 2)),
-    "XNOR2": _Gate("A B", {"Y": "!(A^B)"}, 6, 1.7, (6.0,), 1.6, (1, 2)),
-    "AOI21": _Gate("A1 A2 B", {"Y": "!((A1&A2)|B)"}, 4, 1.15, (3.0,), 1.7, (1, 2, 4)),
-    "OAI21": _Gate("A1 A2 B", {"Y": "!((A1|A2)&B)"}, 4, 1.15, (2.9,), 1.65, (1, 2, 4)),
-    "AOI22": _Gate("A1 A2 B1 B2", {"Y": "!((A1&A2)|(B1&B2))"}, 5, 1.15, (4.0,), 1.75, (1, 2)),
-    "OAI22": _Gate("A1 A2 B1 B2", {"Y": "!((A1|A2)&(B1|B2))"}, 5, 1.15, (4.0,), 1.75, (1, 2)),
-    "MUX2": _Gate("A B S", {"Y": "(A&!S)|(B&S)"}, 7, 1.0, (11.0,), 1.0, (1, 2), True),
-    "HA": _Gate("A B", {"CO": "A&B", "S": "A^B"}, 9, 2.0, (7.0, 11.0), 1.1, (1,), True),
-    "FA": _Gate(
+_FAMILIES = {
+    "INV": _Family("A", {"Y": "!A"}, 2, 1.0, (1.0,), 1.0, (1, 2, 4, 8)),
+    "BUF": _Family("A", {"Y": "A"}, 3, 0.8, (4.5,), 1.0, (1, 2, 4, 8), True),
+    "NAND2": _Family("A B", {"Y": "!(A&B)"}, 3, 1.1, (1.8,), 1.2, (1, 2, 4)),
+    "NAND3": _Family("A B C", {"Y": "!(A&B&C)"}, 4, 1.15, (2.8,), 1.45, (1, 2)),
+    "NOR2": _Family("A B", {"Y": "!(A|B)"}, 3, 1.1, (2.1,), 1.55, (1, 2, 4)),
+    "NOR3": _Family("A B C", {"Y": "!(A|B|C)"}, 4, 1.15, (3.6,), 2.1, (1, 2)),
+    "AND2": _Family("A B", {"Y": "A&B"}, 4, 0.8, (6.0,), 1.0, (1, 2, 4), True),
+    "OR2": _Family("A B", {"Y": "A|B"}, 4, 0.8, (8.0,), 1.0, (1, 2, 4), True),
+    "XOR2": _Family("A B", {"Y": "A^B"}, 6, 1.7, (6.5,), 1.7, (1, 2)),
+    "XNOR2": _Family("A B", {"Y": "!(A^B)"}, 6, 1.7, (6.0,), 1.6, (1, 2)),
+    "AOI21": _Family("A1 A2 B", {"Y": "!((A1&A2)|B)"}, 4, 1.15, (3.0,), 1.7, (1, 2, 4)),
+    "OAI21": _Family("A1 A2 B", {"Y": "!((A1|A2)&B)"}, 4, 1.15, (2.9,), 1.65, (1, 2, 4)),
+    "AOI22": _Family("A1 A2 B1 B2", {"Y": "!((A1&A2)|(B1&B2))"}, 5, 1.15, (4.0,), 1.75, (1, 2)),
+    "OAI22": _Family("A1 A2 B1 B2", {"Y": "!((A1|A2)&(B1|B2))"}, 5, 1.15, (4.0,), 1.75, (1, 2)),
+    "MUX2": _Family("A B S", {"Y": "(A&!S)|(B&S)"}, 7, 1.0, (11.0,), 1.0, (1, 2), True),
+    "HA": _Family("A B", {"CO": "A&B", "S": "A^B"}, 9, 2.0, (7.0, 11.0), 1.1, (1,), True),
+    "FA": _Family(
         "A B CI", {"CO": "(A&B)|(CI&(A|B))", "S": "A^B^CI"}, 16, 2.3, (15.0, 21.0), 1.1, (1,), True
     ),
 }
@@ -82,7 +82,7 @@ def generic_liberty() -> str:
     for template, rows, columns in _TEMPLATES:
         indexes = f"index_1 ({_row(_SLEWS)}); index_2 ({_row(_LOADS)});"
         lines.append(f"{template} {{ variable_1 : {rows}; variable_2 : {columns}; {indexes} }}")
-    for name, gate in _GATES.items():
+    for name, gate in _FAMILIES.items():
         for size in gate.sizes:
             lines += _cell(f"{name}_X{size}", gate, size)
     return "\n".join([*lines, *_flip_flop(), "}\n"])
@@ -124,7 +124,7 @@ def _power(pin: str, energy: float, size: int) -> Iterator[str]:
     yield "}"
 
 
-def _cell(name: str, gate: _Gate, size: int) -> Iterator[str]:
+def _cell(name: str, gate: _Family, size: int) -> Iterator[str]:
     inputs = gate.inputs.split()
     tracks = gate.tracks + (size - 1) * (1 if gate.buffered else gate.tracks - 1)
     capacitance = _UNIT_CAP * gate.effort * (math.sqrt(size) if gate.buffered else size)

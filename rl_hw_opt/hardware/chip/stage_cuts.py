@@ -30,7 +30,7 @@ class _Path(NamedTuple):
     delay: float
 
 
-class Scheduler:
+class StageCutter:
     def __init__(self, problem: Problem, netlist: Netlist, parts: Parts, stages: int) -> None:
         nets = time_nets(problem, netlist)
         delays = np.zeros((len(netlist.cells), MAX_OUTPUTS, MAX_INPUTS, 2))
