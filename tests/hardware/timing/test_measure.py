@@ -73,17 +73,19 @@ def test_leakage_and_switching_agree_with_opensta():
     assert ours.switching == pytest.approx(theirs.switching, rel=0.01)
 
 
-def test_internal_power_is_half_of_openstas_where_their_weights_agree():
-    """OpenSTA 2.0 charges both edges' energy for each toggle, and counts wider gates more often.
+@pytest.mark.parametrize(
+    ("name", "counted"), [("NAND2X1", 2), ("NOR2X1", 2), ("AND2X1", 2), ("XOR2X1", 2), ("FAX1", 3)]
+)
+def test_internal_power_agrees_with_opensta(name, counted):
+    """Debian's OpenSTA 2.0 adds both edges' energy for each toggle, at half weight for each input.
 
-    We fit a plane to each energy table near a light load, and this netlist has heavy ones.
+    So it counts a toggle as many times as the cell has inputs. Current releases count it once.
     """
-    cells = osu035()
-    others = [cell.name for cell in cells.cells if not cell.name.startswith(("INV", "NAND2"))]
-    problem = Problem(multiplier(6), cells, Conditions(avoid=others))
-    netlist = random_netlist(problem, 150, seed=3)
-    theirs = opensta_power(problem, write_verilog(problem, netlist), toggle_rate=0.3)
-    assert 2 * power_parts(problem, netlist, 0.3).internal == pytest.approx(theirs.internal, 0.15)
+    problem = Problem(multiplier(6), osu035())
+    problem.usable = np.array([cell.name == name for cell in problem.library.cells])
+    netlist = random_netlist(problem, 60, seed=3)
+    theirs = opensta_power(problem, write_verilog(problem, netlist), toggle_rate=0.3).internal
+    assert power_parts(problem, netlist, 0.3).internal == pytest.approx(theirs / counted, rel=0.03)
 
 
 def test_an_inverter_spends_its_rise_and_fall_energy_once_in_two_toggles():
@@ -93,7 +95,7 @@ def test_an_inverter_spends_its_rise_and_fall_energy_once_in_two_toggles():
     slew = critical_path(problem, netlist)[0].slew
     both_edges = sum(energy.table.at(slew, 10) for energy in problem.library.cells[index].energies)
     femtojoules = power_parts(problem, netlist, toggle_rate=2).internal * 1e3 / 100
-    assert femtojoules == pytest.approx(both_edges, rel=0.1)
+    assert femtojoules == pytest.approx(both_edges, rel=0.03)
 
 
 def test_activity_is_that_of_a_long_simulation():
