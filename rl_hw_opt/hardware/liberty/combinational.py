@@ -11,16 +11,16 @@ from rl_hw_opt.hardware.liberty.cell import (
     Cell,
     Reason,
 )
-from rl_hw_opt.hardware.liberty.cell_group import CellGroup, PassedOver, related_pins
 from rl_hw_opt.hardware.liberty.corner import EDGE_WORDS
 from rl_hw_opt.hardware.liberty.energy import energies, leakage
+from rl_hw_opt.hardware.liberty.raw_cell import PassedOver, RawCell, related_pins
 from rl_hw_opt.hardware.liberty.syntax import Group
 
 _SENSES = {"positive_unate": {True}, "negative_unate": {False}, "non_unate": {True, False}}
 _DELAY_TABLES = ("cell_{}", "{}_transition", "{}_propagation")
 
 
-def read_combinational(cell: CellGroup) -> Cell:
+def read_combinational(cell: RawCell) -> Cell:
     """Raises `PassedOver` for a cell whose outputs are not plain functions of a few inputs."""
     truths = _truths(cell)
     reader = _ArcReader(cell, truths)
@@ -32,7 +32,7 @@ def read_combinational(cell: CellGroup) -> Cell:
         inputs=tuple(cell.inputs),
         outputs=tuple(truths),
         truth=tuple(truths.values()),
-        usable=timed and not cell.barred() and all(a.pin != FIRST_OUTPUT for a in reader.arcs),
+        usable=timed and not cell.barred(),
         leakage=leakage(cell, truths),
         pin_caps=tuple(map(cell.capacitances, cell.inputs.values())),
         max_loads=tuple(map(cell.max_load, outputs)),
@@ -48,7 +48,7 @@ def read_combinational(cell: CellGroup) -> Cell:
     )
 
 
-def _truths(cell: CellGroup) -> dict[str, int]:
+def _truths(cell: RawCell) -> dict[str, int]:
     """Each output's truth table. An output that an arc leads from comes first."""
     if not cell.outputs:
         raise PassedOver(Reason.NO_OUTPUT)
@@ -72,7 +72,7 @@ def _truths(cell: CellGroup) -> dict[str, int]:
 
 
 class _ArcReader:
-    def __init__(self, cell: CellGroup, truths: dict[str, int]) -> None:
+    def __init__(self, cell: RawCell, truths: dict[str, int]) -> None:
         self.cell, self.names, self.truths = cell, list(truths), list(truths.values())
         self.dropped = False  # whether the library states a delay that is in none of `arcs`
         self.arcs = [

@@ -11,11 +11,11 @@ import numpy as np
 
 from rl_hw_opt.hardware.liberty.boolean import sensitivity, truth_table
 from rl_hw_opt.hardware.liberty.cell import MAX_INPUTS, Energy, Table
-from rl_hw_opt.hardware.liberty.cell_group import CellGroup, by_outside_load, related_pins
+from rl_hw_opt.hardware.liberty.raw_cell import RawCell, by_outside_load, related_pins
 from rl_hw_opt.hardware.liberty.syntax import Group
 
 
-def leakage(cell: CellGroup, truths: Mapping[str, int]) -> float:
+def leakage(cell: RawCell, truths: Mapping[str, int]) -> float:
     """In microwatts. `truths` are the outputs that follow from the inputs."""
     if "cell_leakage_power" in cell.group.simple:
         total = cell.group.number("cell_leakage_power", 0)
@@ -35,12 +35,12 @@ def _by_rail(groups: list[Group]) -> dict[str, list[Group]]:
     return rails
 
 
-def _is_ground(cell: CellGroup, rail: str) -> bool:
+def _is_ground(cell: RawCell, rail: str) -> bool:
     pin = cell.group.named("pg_pin", rail)
     return pin is not None and pin.text("pg_type").endswith("ground")
 
 
-def _mean_leakage(cell: CellGroup, states: list[Group], truths: Mapping[str, int]) -> float:
+def _mean_leakage(cell: RawCell, states: list[Group], truths: Mapping[str, int]) -> float:
     """A group with no `when` stands for the states that the others leave out."""
     chances = {i: _chance(cell, s.text("when"), truths) for i, s in enumerate(states)}
     rest = max(1 - sum(chance for i, chance in chances.items() if states[i].text("when")), 0)
@@ -48,7 +48,7 @@ def _mean_leakage(cell: CellGroup, states: list[Group], truths: Mapping[str, int
     return fmean([state.number("value", 0) for state in states], weights if any(weights) else None)
 
 
-def _chance(cell: CellGroup, condition: str, truths: Mapping[str, int]) -> float:
+def _chance(cell: RawCell, condition: str, truths: Mapping[str, int]) -> float:
     """The share of states in which a condition holds. One on a hidden state counts as one state."""
     pins = [*cell.inputs, *(pin for pin in cell.outputs if pin not in truths)]
     try:
@@ -60,14 +60,14 @@ def _chance(cell: CellGroup, condition: str, truths: Mapping[str, int]) -> float
     return holds / (1 << len(pins))
 
 
-def light_energy(cell: CellGroup, pin: Group) -> float:
+def light_energy(cell: RawCell, pin: Group) -> float:
     """The mean energy of a pin's toggle, with the fastest edge and the lightest load."""
     rails = _by_rail(pin.all("internal_power")).values()
     by_rail = [_tables(cell, pin, powers) for powers in rails]
     return sum(fmean(table.values[0, 0] for table in tables) for tables in by_rail if tables)
 
 
-def energies(cell: CellGroup, truths: Mapping[str, int]) -> Iterator[Energy]:
+def energies(cell: RawCell, truths: Mapping[str, int]) -> Iterator[Energy]:
     """The shares of a cell's internal energy. Outputs are in the order of `truths`."""
     count = len(cell.inputs)
     for output, (name, truth) in enumerate(truths.items()):
@@ -87,7 +87,7 @@ def energies(cell: CellGroup, truths: Mapping[str, int]) -> Iterator[Energy]:
 
 
 def _output_energies(
-    cell: CellGroup, pin: Group, powers: list[Group], output: int, truth: int
+    cell: RawCell, pin: Group, powers: list[Group], output: int, truth: int
 ) -> Iterator[Energy]:
     """Each input causes the toggles of an output in proportion to the states in which it can."""
     causes: dict[int, list[Table]] = defaultdict(list)
@@ -101,7 +101,7 @@ def _output_energies(
         yield from (Energy(cause, output, share / len(tables), table) for table in tables)
 
 
-def _tables(cell: CellGroup, pin: Group, powers: list[Group]) -> list[Table]:
+def _tables(cell: RawCell, pin: Group, powers: list[Group]) -> list[Table]:
     """The tables whose mean is the energy of one toggle."""
     scale, own = cell.units.energy * cell.derating("internal_power"), max(cell.capacitances(pin))
     groups = [each for power in powers for each in power.groups if each.kind.endswith("power")]

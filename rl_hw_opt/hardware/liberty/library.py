@@ -11,14 +11,14 @@ from rl_hw_opt.errors import InputError, did_you_mean
 from rl_hw_opt.files import write_atomically
 from rl_hw_opt.hardware.liberty.caveats import caveats
 from rl_hw_opt.hardware.liberty.cell import Cell, Reason
-from rl_hw_opt.hardware.liberty.cell_group import CellGroup, PassedOver
 from rl_hw_opt.hardware.liberty.combinational import read_combinational
 from rl_hw_opt.hardware.liberty.corner import Corner
 from rl_hw_opt.hardware.liberty.generic import generic_liberty
 from rl_hw_opt.hardware.liberty.named import NAMED_LIBRARIES, fetch_library
+from rl_hw_opt.hardware.liberty.raw_cell import PassedOver, RawCell
 from rl_hw_opt.hardware.liberty.sequential import STATE_GROUPS, read_sequential
 from rl_hw_opt.hardware.liberty.storage import FlipFlop, Latch
-from rl_hw_opt.hardware.liberty.syntax import Group, parse_liberty, read_liberty
+from rl_hw_opt.hardware.liberty.syntax import Group, parse_liberty, read_liberty, with_units_first
 from rl_hw_opt.hardware.liberty.wire_loads import WireLoad, WireLoads, read_wire_loads
 
 __all__ = ["GENERIC", "Cell", "Library", "load_library"]
@@ -108,7 +108,7 @@ def _load(files: tuple[tuple[Path | None, int], ...]) -> Library:
     ranked = sorted(corners, key=lambda corner: (-_timed_cells(corner), corner.library.name))
     for corner in ranked[1:]:
         corner.state_slews_as(ranked[0])
-    sources = [CellGroup(cell, corner) for corner in corners for cell in corner.library.all("cell")]
+    sources = [RawCell(cell, corner) for corner in corners for cell in corner.library.all("cell")]
     models = {source.group.name: _read_cell(source) for source in sources}
     cells = tuple(model for model in models.values() if isinstance(model, Cell))
     if not any(cell.arcs for cell in cells):
@@ -117,10 +117,10 @@ def _load(files: tuple[tuple[Path | None, int], ...]) -> Library:
             "tables (cell_rise, cell_fall and their transitions). Use the library's NLDM file."
         )
     wire_loads = read_wire_loads(ranked)
-    texts = ["\n".join([*group.lines(), ""]).encode() for group in groups]
+    lines = [list(group.lines()) for group in groups]
     return Library(
         name="+".join(group.name for group in groups),
-        digest=hashlib.sha256(b"".join(texts)).hexdigest(),
+        digest=hashlib.sha256(b"".join(map(_text, lines))).hexdigest(),
         cells=cells,
         flip_flops=tuple(model for model in models.values() if isinstance(model, FlipFlop)),
         latches=tuple(model for model in models.values() if isinstance(model, Latch)),
@@ -135,8 +135,14 @@ def _load(files: tuple[tuple[Path | None, int], ...]) -> Library:
         voltage=ranked[0].supply,
         time_unit=corners[0].units.time,
         capacitance_unit=corners[0].units.capacitance,
-        compressed_files=tuple(zlib.compress(text, 1) for text in texts),
+        compressed_files=tuple(
+            zlib.compress(_text(each), 1) for each in map(with_units_first, groups, lines)
+        ),
     )
+
+
+def _text(lines: list[str]) -> bytes:
+    return "\n".join([*lines, ""]).encode()
 
 
 def _timed_cells(corner: Corner) -> int:
@@ -144,7 +150,7 @@ def _timed_cells(corner: Corner) -> int:
     return sum(any(pin.all("timing") for pin in cell.all("pin")) for cell in cells)
 
 
-def _read_cell(source: CellGroup) -> Cell | FlipFlop | Latch | Reason:
+def _read_cell(source: RawCell) -> Cell | FlipFlop | Latch | Reason:
     kinds = {group.kind for group in source.group.groups}
     if kinds & {"bus", "bundle"}:
         return Reason.BUS

@@ -5,8 +5,8 @@ from itertools import product
 
 from rl_hw_opt.hardware.liberty.boolean import truth_table, variable
 from rl_hw_opt.hardware.liberty.cell import FALL, RISE, Reason, Table, worst_of
-from rl_hw_opt.hardware.liberty.cell_group import CellGroup, PassedOver, related_pins
 from rl_hw_opt.hardware.liberty.energy import leakage, light_energy
+from rl_hw_opt.hardware.liberty.raw_cell import PassedOver, RawCell, related_pins
 from rl_hw_opt.hardware.liberty.storage import FlipFlop, Latch, PinLevel, StorageOutput
 from rl_hw_opt.hardware.liberty.syntax import Group
 
@@ -15,7 +15,7 @@ _MAX_INPUTS = 8
 _LEVELS = {"L": 0, "H": 1}
 
 
-def read_sequential(cell: CellGroup) -> FlipFlop | Latch:
+def read_sequential(cell: RawCell) -> FlipFlop | Latch:
     """Raises `PassedOver` for a cell that is not one D flip-flop or D latch with its timing."""
     states = [group for group in cell.group.groups if group.kind in STATE_GROUPS]
     if len(states) != 1 or states[0].kind not in ("ff", "latch") or len(cell.inputs) > _MAX_INPUTS:
@@ -29,7 +29,7 @@ def read_sequential(cell: CellGroup) -> FlipFlop | Latch:
 class _Reader:
     """Truth tables here are over the inputs, and then the first state variable."""
 
-    def __init__(self, cell: CellGroup, state: Group) -> None:
+    def __init__(self, cell: RawCell, state: Group) -> None:
         self.cell, self.state, self.is_latch = cell, state, state.kind == "latch"
         self.variables = [*cell.inputs, state.name]
         self.ones = (1 << (1 << len(self.variables))) - 1

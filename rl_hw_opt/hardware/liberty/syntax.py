@@ -98,6 +98,13 @@ class Group:
         yield "}"
 
 
+def with_units_first(library: Group, lines: list[str]) -> list[str]:
+    """A library's `lines`, for a reader that needs capacitive_load_unit before any capacitance."""
+    lists = [f"{key} ({value});" for key, value in library.complex]
+    start = lines.index(lists[0]) if lists else 1
+    return [lines[0], *lists, *lines[1:start], *lines[start + len(lists) :]]
+
+
 def read_liberty(path: Path) -> Group:
     """The library in a plain or gzipped file."""
     return parse_liberty(_read_text(path), path)

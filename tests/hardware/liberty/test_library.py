@@ -136,6 +136,10 @@ def test_gzip_includes_and_several_files(load, tmp_path):
         load(TINY, TINY)
 
 
+def test_the_files_written_for_other_tools_are_the_same_library(tmp_path):
+    assert load_library(osu035().write_liberty(tmp_path)) == osu035()
+
+
 def test_other_cells_are_passed_over_or_unusable(load):
     others = [
         gate("BUS", "A", "A", " bus (D) { pin (D[1:0]) { direction : input; } }"),

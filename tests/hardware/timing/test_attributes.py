@@ -74,7 +74,7 @@ def test_a_path_through_both_outputs_of_a_cell_counts(tmp_path, form, carries):
         {"direction : input;": "direction : input; rise_capacitance_range (1, 3);"},
         {"process : 1; temperature : 25;": "process : 1.5; temperature : 125;",
          "nom_process": "k_process_cell_rise : 0.4; k_temp_cell_fall : 0.002; "
-         "k_temp_rise_transition : 0.003; k_process_wire_cap : 1; nom_process"},
+         "k_temp_rise_transition : 0.003; nom_process"},
         {"voltage : 1.0; tree": "voltage : 0.8; tree",
          "cell (FA_X1) {": "scaling_factors (own) { k_volt_cell_rise : -2; }\n"
          "cell (FA_X1) { scaling_factors : own;"},
@@ -86,7 +86,21 @@ def test_what_slows_a_netlist_in_opensta_slows_it_here(tmp_path, changes):
         Problem(multiplier(4), save(tmp_path, changed(generic(), each))) for each in ({}, changes)
     )
     netlist = array_multiplier(problem)
-    assert assert_agrees(problem, netlist) > 1.02 * measure(plain, netlist).delay
+    # OpenSTA leaves out the output pin's capacitance of the cell that drives an input.
+    assert assert_agrees(problem, netlist, 0.003) > 1.02 * measure(plain, netlist).delay
+
+
+def test_k_factors_scale_capacitance_and_power_too(tmp_path):
+    """Debian's OpenSTA ignores these, so they are checked by value."""
+    quantities = ("wire_cap", "pin_cap", "cell_leakage_power", "internal_power")
+    factors = " ".join(f"k_process_{quantity} : 0.5;" for quantity in quantities)
+    slow = changed(generic(without=MOST, attributes=factors), {" process : 1;": " process : 2;"})
+    figures = []
+    for library in (save(tmp_path, generic(without=MOST)), save(tmp_path, slow)):
+        inverter, wires = library.cells[0], Problem(adder(1), library).wires
+        energy = inverter.energies[0].table.at(0, 0)
+        figures.append(np.array([wires[1, 0], inverter.pin_caps[0][0], inverter.leakage, energy]))
+    assert figures[1] == pytest.approx(1.5 * figures[0])
 
 
 def test_slews_on_resistive_wires_follow_the_thresholds_and_their_derate(tmp_path):
@@ -172,7 +186,7 @@ def test_power_that_is_stated_by_rail_adds_up(tmp_path):
 
 
 def test_fan_out_limits_count_each_pin_as_its_fanout_load(tmp_path):
-    heavy = cell("HEAVY", 1, input_pin("A", "fanout_load : 2;"), output_pin("Y", "!A", arc("A", 1)))
+    heavy = cell("HEAVY", 1, input_pin("A", "fanout_load : 2;"), output_pin("Y", "!A", arc("A", 0)))
     library = save(tmp_path, generic(heavy, without=MOST, attributes="default_max_fanout : 6;"))
 
     def excess(name, sinks):
@@ -180,9 +194,9 @@ def test_fan_out_limits_count_each_pin_as_its_fanout_load(tmp_path):
         netlist = Netlist.from_gates(gates, [3, 0], 4 + sinks)
         return measure(Problem(adder(1), library), netlist).violation
 
-    assert excess("INV_X1", 6) == 0
+    assert excess("INV_X1", 6) == excess("HEAVY", 3) == 0
     assert excess("INV_X1", 9) == pytest.approx(0.5)
-    assert excess("HEAVY", 4) - excess("HEAVY", 3) * 4 / 3 == pytest.approx(1 / 3)
+    assert excess("HEAVY", 4) == pytest.approx(1 / 3)
     limits = [{}, {"avoid": "HEAVY"}, {"avoid": "HEAVY", "max_fanout": 4}, {"max_fanout": 9}]
     problems = [Problem(adder(1), library, Conditions(**each)) for each in limits]
     assert [problem.max_fanout for problem in problems] == [3, 6, 4, 3]

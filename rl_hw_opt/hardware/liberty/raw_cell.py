@@ -20,7 +20,7 @@ class PassedOver(Exception):
         self.reason = reason
 
 
-class CellGroup:
+class RawCell:
     def __init__(self, group: Group, corner: Corner) -> None:
         self.group, self.corner, self.units = group, corner, corner.units
         pins = {name: pin for pin in group.all("pin") for name in pin.names}
