@@ -57,8 +57,8 @@ def input_driver(library: Library, name: str | None) -> int:
     """The cell of that name, or else the smallest buffer that is not made to be slow."""
     cells = _repeaters(library)
     if name is None:
-        ordinary = [cell for cell in cells if not _is_delay_cell(cell, cells)]
-        return library.index[min(ordinary, key=_driver_rank).name]
+        ranked = sorted(cells, key=_driver_rank)
+        return library.index[next(c for c in ranked if not _is_delay_cell(c, cells)).name]
     if name not in (names := [cell.name for cell in cells]):
         raise InputError(
             f"driver: '{name}' is not a buffer or inverter of {library.name}. "

@@ -29,8 +29,8 @@ class Corner:
             rising = self.library.number(f"{key}_threshold_pct_rise", default)
             return self.library.number(f"{key}_threshold_pct_{edge}", rising) / 100
 
-        low, middle, high = share("slew_lower", 20), share("output", 50), share("slew_upper", 80)
-        if not 0 < low < middle < high < 1:
+        low, high = sorted((share("slew_lower", 20), share("slew_upper", 80)))
+        if not 0 <= low < (middle := share("output", 50)) < high <= 1:
             raise self.library.error(
                 f"the slew thresholds must lie on either side of {100 * middle:g}%"
             )

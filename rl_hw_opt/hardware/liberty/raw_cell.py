@@ -11,6 +11,7 @@ _SPECIAL_FLAGS = ("is_isolation_cell", "is_level_shifter", "always_on", "pad_cel
 _SPECIAL_KINDS = ("switch_cell_type", "retention_cell")
 # Sky130 marks these power-management and probing cells by their names alone.
 _SPECIAL_NAMES = re.compile("lpflow|probe")
+_LEAST_ROOM = 1e-3  # of a load limit, which must stay positive to divide by
 
 
 class PassedOver(Exception):
@@ -70,10 +71,9 @@ class RawCell:
         return self._limit(pin, "max_fanout")
 
     def max_load(self, pin: Group) -> float:
+        """Outside the cell: the library's limit includes the pin's own capacitance."""
         limit = self._limit(pin, "max_capacitance") * self.units.capacitance
-        if (own := max(self.capacitances(pin))) >= limit:
-            raise pin.error("max_capacitance is no more than the pin's own capacitance")
-        return limit - own
+        return max(limit - max(self.capacitances(pin)), limit * _LEAST_ROOM)
 
     def max_slew(self) -> float:
         pins = (*self.inputs.values(), *self.outputs.values())
