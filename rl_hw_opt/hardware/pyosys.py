@@ -13,6 +13,6 @@ _LIMIT_MEMORY = (
 )
 
 
-def yosys_command(yosys_pass: str, gigabytes: int | None = None) -> tuple[str, ...]:
-    limit = _LIMIT_MEMORY.format(gigabytes << 30) if gigabytes else ""
+def yosys_command(yosys_pass: str, gigabytes: float | None = None) -> tuple[str, ...]:
+    limit = _LIMIT_MEMORY.format(int(gigabytes * 2**30)) if gigabytes else ""
     return sys.executable, "-P", "-c", limit + _RUN, yosys_pass

@@ -25,6 +25,7 @@ _USUAL_PINS = {
     OUTPUT_PIN: ("Q", "QN", "Q_N"),
 }
 _HANDLE = re.compile(r"_object_([0-9]+)")
+_SPAN = re.compile(r"(.*)\[([0-9]{1,4}):([0-9]{1,4})\](.*)")
 _COMPARISON = re.compile(r"""\s*@?(\w+)\s*(==|!=|=~|!~)\s*"?([^\s"()]*)"?\s*""")
 
 
@@ -111,6 +112,13 @@ class Objects:
     def _find(self, pattern: str, kind: str, options: Sequence[str] = ()) -> list[Item]:
         if "-regexp" not in options:
             pattern = pattern.replace("\\", "")
+            if span := _SPAN.fullmatch(pattern):
+                low, high = sorted((int(span[2]), int(span[3])))
+                bits = [
+                    self._find(f"{span[1]}[{i}]{span[4]}", kind, options)
+                    for i in range(low, high + 1)
+                ]
+                return [item for bit in bits for item in bit] if all(bits) else []
         if kind == DATA_PIN:
             return self._find_pins(pattern, options)
         if kind == CLOCK:

@@ -5,6 +5,7 @@ import pytest
 
 from rl_hw_opt import processes
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.hardware.netlist import foreign_verilog
 from rl_hw_opt.hardware.netlist.flat import ONE, ZERO
 from rl_hw_opt.hardware.netlist.flat_reader import read_flat
 from rl_hw_opt.hardware.netlist.foreign_verilog import read_with_yosys
@@ -89,3 +90,12 @@ def test_icarus_and_yosys_take_every_reserved_word_once_it_is_escaped(tmp_path, 
     (tmp_path / "m.v").write_text(text)
     processes.run(["iverilog", language, "m.v"], seconds=60, cwd=tmp_path, check=True)
     processes.run(["yosys", "-qp", "read_verilog -sv m.v"], seconds=60, cwd=tmp_path, check=True)
+
+
+def test_a_hierarchy_that_would_fill_the_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(foreign_verilog, "_GIGABYTES", 0.25)
+    text = "".join(
+        f"module m{i} (input a); m{i + 1} x (.a(a)), y (.a(a)); endmodule\n" for i in range(30)
+    )
+    with pytest.raises(InputError, match="past the limit"):
+        read_flat(text, "deep.v")

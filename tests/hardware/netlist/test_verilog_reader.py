@@ -35,7 +35,8 @@ endmodule
 """
 
 
-def test_a_netlist_survives_verilog_and_json():
+def test_a_netlist_survives_verilog_and_json_without_yosys(monkeypatch):
+    monkeypatch.delattr(processes, "run")
     problem = Problem(multiplier(5))
     netlist = random_netlist(problem, 100, seed=0)
     assert read_verilog(problem, write_verilog(problem, netlist, "module")) == netlist

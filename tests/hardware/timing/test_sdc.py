@@ -141,6 +141,7 @@ def test_each_path_has_the_time_that_opensta_gives_it(read, rewritten):
         "[remove_from_collection [all_registers] [get_cells {half z *sync}]]",
         "[filter_collection [all_registers] {name =~ *acc*}]",
         "u/acc_reg[*]/D",
+        "[get_pins {u/acc_reg[1:0]/D}]",
     ],
 )
 def test_registers_are_found_as_other_tools_name_them(read, objects):
@@ -198,6 +199,7 @@ def test_what_is_not_honoured_is_named_and_changes_nothing(read, command, named)
         ("create_clock -period 2 [get_ports clock]", "'clock' matches no port. Did you mean 'clk'"),
         ("set_false_path -to [get_cells u/ac_reg*]", r"'u/ac_reg\*' matches no register"),
         ("set_input_delay 1 -clock core a", "'core' matches no clock"),
+        ("set_load 1 {y[2:0]}", "matches no port"),
         ("set_dont_use XYZ*", "matches no library cell"),
         ("create_clock -period 2,5 clk", "expected a number, but found '2,5'"),
         ("create_clock -period 0 clk", "must be above 0"),
