@@ -120,7 +120,10 @@ class _Circuit:
         for output in self.registers:
             loaded, inverted = self._loaded_value(output)
             if inverted:
-                pins = {inverter.inputs[0]: (loaded,), inverter.outputs[0]: (output,)}
+                pins: dict[str, tuple[int, ...]] = {
+                    inverter.inputs[0]: (loaded,),
+                    inverter.outputs[0]: (output,),
+                }
                 name = f"the register {opened.net_names[output]}"
                 opened.instances.append(Instance(name, inverter.name, pins, {}))
             else:

@@ -52,7 +52,8 @@ def _unescaped(word: str) -> str:
 class _Reader:
     def __init__(self, module: FlatModule) -> None:
         self.module = module
-        self.nets = {name: (net,) for net, name in enumerate(CONSTANT_NAMES)}  # by their spelling
+        # By how a wire, a vector or one of its bits is written.
+        self.nets: dict[str, tuple[int, ...]] = {x: (i,) for i, x in enumerate(CONSTANT_NAMES)}
         self.names: set[str] = set()  # Wires and instances share one name space.
 
     def statement(self, line: str) -> None:

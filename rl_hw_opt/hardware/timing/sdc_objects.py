@@ -103,7 +103,11 @@ class Objects:
         return self._items[int(match[1])] if match and int(match[1]) < len(self._items) else None
 
     def _no_match(self, pattern: str, kinds: Sequence[str]) -> TclError:
-        tables = {PORT: self._ports, CLOCK: self.clocks, LIBRARY_CELL: self._cells}
+        tables: dict[str, Iterable[str]] = {
+            PORT: self._ports,
+            CLOCK: self.clocks,
+            LIBRARY_CELL: self._cells,
+        }
         known = [name for kind in kinds for name in tables.get(kind, self._registers)]
         nouns = dict.fromkeys(REGISTER if kind == DATA_PIN else kind for kind in kinds)
         hint = did_you_mean(pattern, known[:5000]) if known else ""
