@@ -48,10 +48,10 @@ def test_continuing_loses_nothing(front):
     assert max(margin(continued, design) for design in front) <= 1.005
 
 
-@pytest.mark.parametrize("seed", range(100, 120))
+@pytest.mark.parametrize("seed", range(100, 130))
 def test_every_shape_is_proven_after_a_search(seed):
     problem = Problem(random_function(seed))
-    for design in explore(problem, moves=30_000, seed=seed, goal=Goal(weight_power=seed % 2)):
+    for design in explore(problem, moves=60_000, seed=seed, goal=Goal(weight_power=seed % 2)):
         assert check(problem, design.netlist, design.outline) == "proof"
 
 
@@ -68,6 +68,25 @@ def test_a_cap_on_area_is_used_up(front):
     aimed = explore(PROBLEM, moves=MOVES, goal=Goal(max_area=cap))
     best = next(d.measures for d in aimed if d.measures.area <= cap)
     assert best.area > 0.97 * cap and best.delay < 0.9 * front[-1].measures.delay
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_search_with_a_goal_beats_the_whole_front_there(seed):
+    def search(**goal):
+        designs = explore(Problem(multiplier(8)), moves=MOVES, seed=seed, goal=Goal(**goal))
+        return [design.measures for design in designs]
+
+    whole = search()
+    target, cap = 1.12 * whole[0].delay, 1.12 * whole[-1].area
+
+    def least_area(front):
+        return min(each.area for each in front if each.delay <= target)
+
+    def least_delay(front):
+        return min(each.delay for each in front if each.area <= cap)
+
+    assert least_area(search(target_delay=target)) < least_area(whole)
+    assert least_delay(search(max_area=cap)) < least_delay(whole)
 
 
 def test_weighing_power_lowers_it(front):
