@@ -30,6 +30,7 @@ from rl_hw_opt.hardware.liberty.waveform import driven_slews
 from rl_hw_opt.jit import inline
 
 _MAX_GRID_POINTS = 48
+_MERGE_ERROR = 0.01
 
 CELL = np.dtype(
     [
@@ -182,7 +183,6 @@ class _Builder:
     def _add_arcs(
         self, arcs: list[Arc], slews: Floats, loads: Floats, measured: Thresholds
     ) -> None:
-        """Arcs that differ only in their condition become one: the worst at each point."""
         grids = defaultdict(list)
         for arc in arcs:
             delay, slew = arc.delay.grid(slews, loads), arc.slew.grid(slews, loads)
@@ -190,9 +190,33 @@ class _Builder:
                 slew = driven_slews(delay, slew, loads, self.resistance, measured)
             grids[arc.pin, arc.edge].append([delay, slew])
         for (pin, edge), conditional in sorted(grids.items()):
-            self.arcs.append((pin, edge, self.patch_count))
-            self.patches.append(_patches(np.max(conditional, axis=0), slews, loads))
-            self.patch_count += len(self.patches[-1])
+            for merged in _merged(np.array(conditional)):
+                self.arcs.append((pin, edge, self.patch_count))
+                self.patches.append(_patches(merged, slews, loads))
+                self.patch_count += len(self.patches[-1])
+
+
+def _merged(grids: Floats) -> list[Floats]:
+    """Arcs that differ only in their condition become one, the worst at each point, if they can.
+
+    Where two tables cross between points, a line through the worst of both lies above either.
+    """
+    groups: list[list[Floats]] = []
+    for grid in grids:
+        if home := next((g for g in groups if _overstatement([*g, grid]) < _MERGE_ERROR), None):
+            home.append(grid)
+        else:
+            groups.append([grid])
+    return [np.max(group, axis=0) for group in groups]
+
+
+def _overstatement(grids: list[Floats]) -> float:
+    """The most that merging adds midway between two loads, as a share of delay plus slew there."""
+    stacked = np.array(grids)
+    exact = (stacked[..., 1:] + stacked[..., :-1]).max(axis=0)
+    worst = stacked.max(axis=0)
+    excess = worst[..., 1:] + worst[..., :-1] - exact
+    return float((excess / (np.abs(exact).sum(axis=0) + 1e-12)).max())
 
 
 def _union(axes: list[Floats]) -> Floats:

@@ -65,6 +65,16 @@ def test_a_path_through_both_outputs_of_a_cell_counts(tmp_path, form, carries):
     assert times.slack[[FIRST_INPUT, *first_carry]] == pytest.approx(0, abs=1e-9)
 
 
+def test_conditional_tables_that_cross_between_two_loads_stay_exact(tmp_path):
+    strong = arc("A", 0.1, 'when : "B";')
+    weak = re.sub(r"values \([^)]*\)", 'values ("0.01, 0.9", "0.3, 1.2")', arc("A B", 0))
+    timing = output_pin("Y", "!(A&B)", strong + weak)
+    crossing = cell("CROSS", 1, input_pin("A"), input_pin("B"), timing)
+    problem = Problem(adder(1), save(tmp_path, generic(crossing, without=MOST)))
+    gate = (problem.library.index["CROSS"], [2, 3], [4])
+    assert_agrees(problem, Netlist.from_gates([gate], [4, 0], 5))
+
+
 @pytest.mark.parametrize(
     "changes",
     [
