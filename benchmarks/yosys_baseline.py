@@ -13,11 +13,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 from cases import Case
-from yosys_netlists import yosys_netlists
+from yosys_netlists import run_recipes
 
 from rl_hw_opt.files import write_atomically
 from rl_hw_opt.hardware.results.front import staircase
-from rl_hw_opt.hardware.timing.measure import measure
 
 RECORD = Path(__file__).with_name("yosys.json")
 
@@ -27,12 +26,15 @@ def main() -> None:
     parser.add_argument("cases", nargs="+")
     parser.add_argument("--libraries", type=Path)
     parser.add_argument("--out", type=Path, default=RECORD)
+    parser.add_argument("--afresh", action="store_true", help="ignore results in the cache")
     arguments = parser.parse_args()
     for name, case in [(name, Case(name, arguments.libraries)) for name in arguments.cases]:
-        problem, points = case.problem(), {}
-        for recipe, netlist in yosys_netlists(problem).items():
-            area, delay = measure(problem, netlist)[:2]
-            points[recipe] = round(area, 2), round(delay, 4)
+        baseline = run_recipes(case.problem(), arguments.afresh)
+        points = {
+            recipe: (round(measures.area, 2), round(measures.delay, 4))
+            for recipe in baseline.recipes
+            if (measures := baseline.measures.get(recipe))
+        }
         record = json.loads(arguments.out.read_text()) if arguments.out.exists() else {}
         record[name] = {"pyosys": version("pyosys"), "recipes": points}
         text = json.dumps(record, indent=1)

@@ -8,9 +8,13 @@ from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.problem import Problem
 
 
-def yosys_netlists(problem: Problem) -> dict[str, Netlist]:
-    with Baseline(problem, math.inf, afresh=True) as baseline:
+def run_recipes(problem: Problem, afresh: bool) -> Baseline:
+    with Baseline(problem, math.inf, afresh=afresh) as baseline:
         baseline.wait()
     for name, cause in baseline.failures.items():
         print(f"The recipe '{name}' failed. {cause}", file=sys.stderr)
-    return baseline.netlists
+    return baseline
+
+
+def yosys_netlists(problem: Problem) -> dict[str, Netlist]:
+    return run_recipes(problem, afresh=True).netlists
