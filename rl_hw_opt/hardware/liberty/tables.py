@@ -31,6 +31,7 @@ from rl_hw_opt.jit import inline
 
 _MAX_GRID_POINTS = 48
 _MERGE_ERROR = 0.01
+_COARSE_PINS, _SUBDIVISIONS = 8, 4
 
 CELL = np.dtype(
     [
@@ -112,7 +113,7 @@ def _worst_by_edge(tables: Tables, cell: int, output: int, slew: float, load: fl
 @lru_cache(maxsize=4)
 def make_tables(library: Library, resistance: float = 0.0) -> Tables:
     """`resistance` is that of a typical net, in ns per fF."""
-    builder = _Builder(resistance)
+    builder = _Builder(resistance, subdivide=bool(resistance) and _is_coarse(library))
     cells = np.zeros(len(library.cells), CELL)
     for record, cell in zip(cells, library.cells, strict=True):
         _describe(record, cell)
@@ -120,6 +121,16 @@ def make_tables(library: Library, resistance: float = 0.0) -> Tables:
         _add_energy(record, cell)
     patches = np.concatenate(builder.patches).astype(np.float32)
     return Tables(cells, np.array(builder.arcs, ARC), np.array(builder.axes), patches)
+
+
+def _is_coarse(library: Library) -> bool:
+    """Whether most nets' loads lie between the tables' first two points.
+
+    What a resistive wire adds to a slew is not linear in the load, so it needs points there.
+    """
+    cells = [cell for cell in library.cells if cell.arcs]
+    second_point = min(cell.arcs[0].slew.loads[1] for cell in cells)
+    return bool(second_point > _COARSE_PINS * min(np.max(cell.pin_caps) for cell in cells))
 
 
 def _describe(record: Any, cell: Cell) -> None:
@@ -154,8 +165,8 @@ def _add_energy(record: Any, cell: Cell) -> None:
 
 
 class _Builder:
-    def __init__(self, resistance: float) -> None:
-        self.resistance = resistance
+    def __init__(self, resistance: float, subdivide: bool) -> None:
+        self.resistance, self.subdivide = resistance, subdivide
         self.arcs: list[tuple[int, int, int]] = []
         self.axes: list[float] = []
         self.patches: list[Floats] = []
@@ -168,6 +179,8 @@ class _Builder:
         for output in range(MAX_OUTPUTS):
             arcs = [arc for arc in every_arc if arc.output == output]
             loads = _union([table.loads for arc in arcs for table in (arc.delay, arc.slew)])
+            if self.subdivide:
+                loads = np.union1d(loads, np.linspace(loads[0], loads[1], _SUBDIVISIONS + 1))
             record["load_axis"][output], record["load_count"][output] = self._add_axis(loads)
             for edge in range(2):
                 record["first_arc"][2 * output + edge] = len(self.arcs)

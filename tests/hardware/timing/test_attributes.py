@@ -123,6 +123,27 @@ def test_slews_on_resistive_wires_follow_the_thresholds_and_their_derate(tmp_pat
     assert_agrees(problem, random_netlist(problem, 60, seed=1), 0.015)
 
 
+def test_slews_on_resistive_wires_do_not_depend_on_how_coarse_the_tables_are(tmp_path):
+    """One plane, given at loads of 0 and 32 fF, and at 0 and 8 fF."""
+
+    def slew(last):
+        def plane(kind, base, per_load):
+            rows = ", ".join(f'"{base + s}, {base + s + per_load * last}"' for s in (0, 0.3))
+            return f'{kind} (delay) {{ index_1 ("0, 1"); index_2 ("0, {last}"); values ({rows}); }}'
+
+        tables = [
+            plane(f"cell_{e}", 0.02, 0.004) + plane(f"{e}_transition", 0.03, 0.005) for e in EDGES
+        ]
+        timing = f'timing () {{ related_pin : "A B"; {"".join(tables)} }}'
+        nand = cell("NAND", 1, input_pin("A"), input_pin("B"), output_pin("Y", "!(A&B)", timing))
+        inverter = cell("INV", 1, input_pin("A"), output_pin("Y", "!A", timing.replace("A B", "A")))
+        library = save(tmp_path, changed(header(), RESISTIVE) + nand + inverter + "}")
+        problem = Problem(adder(1), library, Conditions(output_load=7.7))
+        return critical_path(problem, Netlist.from_gates([(0, [2, 3], [4])], [4, 0], 5))[-1].slew
+
+    assert slew(32) == pytest.approx(slew(8), rel=2e-3)
+
+
 def test_slews_are_converted_between_files_that_measure_them_differently(tmp_path):
     buffer = cell("OTHER", 1, input_pin("A"), output_pin("Y", "!A", arc("A", 0.1)))
     wide = header("wide") + buffer + "}"
