@@ -24,6 +24,7 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
+    "synth": Command("rl_hw_opt.cli.synth:synth", "Turn RTL into small, fast, proven netlists."),
     "design": Command("rl_hw_opt.cli.design:design", "Search for proven netlists of a block."),
     "verify": Command("rl_hw_opt.cli.fronts:verify", "Prove a front's netlists again."),
     "report": Command("rl_hw_opt.cli.fronts:report", "Write a front's report."),

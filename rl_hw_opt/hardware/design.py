@@ -76,13 +76,13 @@ def design_block(job: DesignJob) -> SearchResult:
         raise InputError(f"--booth is for products, and {job.function.name} has none.")
     problem = Problem(job.function, load_library(job.library), job.conditions)
     job.hand_off.check(problem)
-    with locked(job.out), _rare_collections():
+    with locked(job.out), rare_collections():
         holds_result(job.out, RESULT_NAMES, FrontFile.read)
         return _DesignRun(job, problem).run()
 
 
 @contextmanager
-def _rare_collections() -> Iterator[None]:
+def rare_collections() -> Iterator[None]:
     """Reading a wide netlist would spend a third of its time collecting garbage."""
     usual = gc.get_threshold()
     gc.set_threshold(100_000)

@@ -13,6 +13,7 @@ from rl_hw_opt.hardware.arithmetic.function import Function
 from rl_hw_opt.hardware.chip.options import HandOff
 from rl_hw_opt.hardware.conditions import Conditions
 from rl_hw_opt.hardware.job import Allowance, Progress, check_numbers
+from rl_hw_opt.hardware.rtl.design_files import DesignFiles
 from rl_hw_opt.workflows.cluster import ray_cluster
 
 if TYPE_CHECKING:
@@ -96,12 +97,77 @@ def explore(problem: "Problem", **options: Any) -> "list[Design]":
     return proven_designs(problem, search(problem, **options))
 
 
+def synth(
+    files: Several,
+    out: Where,
+    *,
+    top: str,
+    lists: Several = (),
+    includes: Several = (),
+    defines: Iterable[str] = (),
+    parameters: Iterable[str] = (),
+    clock: str | Iterable[str] = (),
+    sdc: Where | None = None,
+    library: Several = (),
+    conditions: Conditions | None = None,
+    target_delay: float | None = None,
+    max_area: float | None = None,
+    weight_power: float = 0.0,
+    booth: bool | None = None,
+    seconds: float | None = None,
+    moves: float | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    ray_address: str | None = None,
+    baseline_seconds: float | None = None,
+    command: str | None = None,
+    on_note: Callable[[str], None] = lambda _: None,
+    on_progress: Callable[[Progress], None] = lambda _: None,
+) -> "SearchResult":
+    """Search for netlists of the RTL's module `top`, prove them, and write them into `out`."""
+    allowance = Allowance.of(seconds, moves, seed, workers, baseline_seconds)
+    check_numbers(True, target_delay=target_delay, max_area=max_area)
+    check_numbers(False, weight_power=weight_power)
+    design_files = DesignFiles.of(
+        listed(files),
+        top,
+        lists=listed(lists),
+        includes=listed(includes),
+        defines=map(str, listed(defines)),
+        parameters=map(str, listed(parameters)),
+    )
+
+    from rl_hw_opt.hardware.search.objective import Goal
+    from rl_hw_opt.hardware.synth.job import SynthJob, synthesise
+
+    job = SynthJob(
+        files=design_files,
+        out=Path(out),
+        library=listed(library),
+        conditions=conditions or Conditions(),
+        clocks=[*map(str, listed(clock))],
+        sdc=None if sdc is None else Path(sdc),
+        goal=Goal(target_delay, max_area, weight_power),
+        booth=booth,
+        allowance=allowance,
+        cluster=ray_cluster(ray_address, workers, on_note),
+        command=command,
+        on_note=on_note,
+        on_progress=on_progress,
+    )
+    return synthesise(job)
+
+
 def verify(path: Where, *, library: Several = ()) -> "Verification":
     """Prove and measure again a front with its hand-offs, a hand-off, or one netlist of either."""
     from rl_hw_opt.hardware.verify import locate, verify_block
 
     target = locate(Path(path))
     match kind_of(target.front) if target.front else None:
+        case "synth" if target.front:
+            from rl_hw_opt.hardware.synth.verifying import verify_design
+
+            return verify_design(target.front, target.netlist, listed(library))
         case _:
             return verify_block(target, listed(library))
 

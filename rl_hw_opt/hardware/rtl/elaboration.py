@@ -11,7 +11,7 @@ from rl_hw_opt import processes
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.hardware.liberty.library import Library
 from rl_hw_opt.hardware.pyosys import yosys_command
-from rl_hw_opt.hardware.rtl.sources import Sources
+from rl_hw_opt.hardware.rtl.design_files import DesignFiles
 from rl_hw_opt.scratch import Scratch
 
 MAX_MEMORY_BITS = 65_536
@@ -48,8 +48,14 @@ class Elaborated(NamedTuple):
     folder: Path  # what the paths in `src` attributes are relative to
     rtlil: str  # the design as it was read, before any pass
 
+    def files(self) -> list[str]:
+        """Those that the design's wires and cells were written in, included files among them."""
+        items = [*self.module["netnames"].values(), *self.module["cells"].values()]
+        places = {item["attributes"].get("src"): item for item in items}.values()
+        return sorted(filter(os.path.isfile, {source_of(x, self.folder).file for x in places}))
 
-def elaborate(sources: Sources, library: Library | None = None) -> Elaborated:
+
+def elaborate(sources: DesignFiles, library: Library | None = None) -> Elaborated:
     """The RTL may instantiate the cells of `library`."""
     with Scratch() as folder:
         _read(sources, library, folder)
@@ -94,7 +100,7 @@ def source_of(item: dict[str, Any], folder: Path) -> Source:
     return Source()
 
 
-def _read(sources: Sources, library: Library | None, folder: Path) -> None:
+def _read(sources: DesignFiles, library: Library | None, folder: Path) -> None:
     arguments = ["--top", sources.top]
     for flag, values in (
         ("-I", sources.includes),
@@ -138,7 +144,7 @@ def _errors(log: str) -> str:
     return "\n".join(lines[:6]) or f"Yosys cannot read the RTL: {log[-1000:].strip()}"
 
 
-def _check_size(sources: Sources, size: dict[str, Any]) -> None:
+def _check_size(sources: DesignFiles, size: dict[str, Any]) -> None:
     if size["num_memory_bits"] > MAX_MEMORY_BITS:
         raise InputError(
             f"{sources.top} has {size['num_memory_bits']} bits of memory, past the limit of "

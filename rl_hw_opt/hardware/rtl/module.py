@@ -64,6 +64,9 @@ class Module:
     def ports_going(self, direction: str) -> list[Port]:
         return [port for port in self.ports if port.direction == direction]
 
+    def bit_names(self, direction: str) -> list[str]:
+        return [name for port in self.ports_going(direction) for name in port.bit_names]
+
     @cached_property
     def ends(self) -> list[int]:
         """All that the logic drives: the output bits, the data, clock and reset of each register,

@@ -2,14 +2,14 @@
 
 from rl_hw_opt.hardware.arithmetic.datapath import as_heap
 from rl_hw_opt.hardware.arithmetic.function import Function
+from rl_hw_opt.hardware.rtl.design_files import DesignFiles
 from rl_hw_opt.hardware.rtl.elaboration import elaborate
 from rl_hw_opt.hardware.rtl.forms import FORMS
 from rl_hw_opt.hardware.rtl.reading import read_module
-from rl_hw_opt.hardware.rtl.sources import Sources
 from rl_hw_opt.hardware.synth.arrangements import arrangements
 
 
-def heaps_of(sources: Sources) -> list[Function]:
+def heaps_of(sources: DesignFiles) -> list[Function]:
     """Each different merged sum of the design, the largest first, titled TOP-0, TOP-1, ..."""
     module = read_module(sources.top, elaborate(sources))
     merged = [form for form in FORMS if not form.shared_depth]

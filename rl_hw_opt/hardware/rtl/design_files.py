@@ -16,8 +16,8 @@ _TAKES_TEXT = {"-D": "defines", "-G": "parameters"}
 
 
 @dataclass(frozen=True)
-class Sources:
-    """Verilog or SystemVerilog files, read in order as one unit. Make one with `Sources.of`."""
+class DesignFiles:
+    """Verilog or SystemVerilog files, read in order as one unit. Make one with `DesignFiles.of`."""
 
     top: str
     files: tuple[str, ...]
@@ -36,7 +36,7 @@ class Sources:
         includes: Iterable[str | Path] = (),
         defines: Iterable[str] = (),
         parameters: Iterable[str] = (),
-    ) -> "Sources":
+    ) -> "DesignFiles":
         """`defines` are NAME or NAME=VALUE, and `parameters` of the top module NAME=VALUE."""
         files = [files] if isinstance(files, str | Path) else files
         found = [entry for path in lists for entry in _listed(_existing(path, "-f"), 0)]
@@ -66,7 +66,7 @@ def _existing(name: str | Path, where: str, beside: Sequence[Path] = ()) -> Path
 
 
 def _listed(path: Path, depth: int) -> Iterator[tuple[str, str]]:
-    """(field of `Sources`, value) for each entry of a file list."""
+    """(field of `DesignFiles`, value) for each entry of a file list."""
     if depth > MAX_LIST_DEPTH:
         raise InputError(f"{path} is {depth} file lists deep. Does one of them name itself?")
     words = _words(path)

@@ -1,0 +1,179 @@
+"""Area, least clock period and power of a whole design's logic, with its registers.
+
+The clocks are ideal. Where there are several, they keep the ratios of their stated periods, and
+the period is that of the first.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rl_hw_opt.hardware.liberty.cell import Floats
+from rl_hw_opt.hardware.liberty.storage import FlipFlop
+from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
+from rl_hw_opt.hardware.synth.flip_flops import reset_pin
+from rl_hw_opt.hardware.synth.periods import NEVER, path_groups
+from rl_hw_opt.hardware.synth.shell import Shell
+from rl_hw_opt.hardware.timing import timer
+from rl_hw_opt.hardware.timing.measure import Measures, area_and_violation, check_timed
+from rl_hw_opt.hardware.timing.power import MICROWATTS_PER_FJ_MHZ, activity, estimate_power
+
+IDEAL = -1  # as a driver
+_IDEAL_CLOCK = np.zeros(1)
+_SLEW_STEP = 1e-3  # ns
+
+
+class DesignTiming(NamedTuple):
+    """Slacks are against the design's least period, and infinite where no path is timed."""
+
+    measures: Measures
+    nets: np.ndarray  # a `timer.NET` record for each, with the arrivals of the critical group
+    arrivals: Floats  # by net
+    slacks: Floats
+    end_slacks: Floats  # by end and edge
+
+
+class Boundary(NamedTuple):
+    """The constraints as one arrival for each input, and a margin for each end and edge."""
+
+    drivers: np.ndarray
+    arrivals: Floats
+    loads: Floats
+    margins: Floats
+    margin_by_slew: Floats
+
+
+class DesignTimer:
+    def __init__(self, shell: Shell) -> None:
+        self.shell, self.groups = shell, path_groups(shell)
+        problem, constraints, module = shell.problem, shell.constraints, shell.module
+        self.inputs = slice(FIRST_INPUT, FIRST_INPUT + shell.input_count)
+        self.drivers = np.full(shell.input_count, problem.driver, np.int32)
+        for place, name in enumerate(module.bit_names("input")):
+            if name in constraints.driving_cells:
+                self.drivers[place] = problem.library.index[constraints.driving_cells[name]]
+        self.drivers[list(shell.launchers)] = IDEAL
+        self.loads = np.full((len(shell.ends), 2), problem.conditions.output_load)
+        for place, name in enumerate(module.bit_names("output")):
+            self.loads[place] = constraints.loads[name]
+        self.data_ends = shell.first_register_end + 3 * np.arange(len(module.registers))
+        for end, register, binding in zip(
+            self.data_ends, module.registers, shell.bindings, strict=True
+        ):
+            flop = binding.flops[0]
+            reset = reset_pin(flop, register, binding.inverts)
+            self.loads[end + 1] = flop.pin_caps[flop.clock]
+            self.loads[end + 2] = flop.pin_caps[reset.pin] if reset else 0.0
+        unconnected = np.zeros(shell.input_count)
+        self._problem = problem.for_block(problem.function, unconnected, np.zeros(0), np.zeros(0))
+
+    def time(self, netlist: Netlist) -> DesignTiming:
+        problem, gates, ends = self._problem, timer.Gates.of(netlist), netlist.output_nets
+        check_timed(problem, netlist)
+        flops = self._flops(netlist)
+        nets, by_group = self._propagated(netlist, self._loads(flops))
+        checks = self._setups(flops, nets["slew"][ends]) + self._wire_delays(flops, nets[ends])
+        periods = [
+            ((each[ends] + checks + group.margins[:, None]) / group.shares[:, None]).max(
+                initial=0.0
+            )
+            for group, each in zip(self.groups, by_group, strict=True)
+        ]
+        period = float(max(periods, default=0.0))
+        arrivals, slacks = np.zeros(len(nets)), np.full(len(nets), np.inf)
+        end_slacks = np.full((len(ends), 2), np.inf)
+        for group, arrival in zip(self.groups, by_group, strict=True):
+            arrival = np.where(arrival > NEVER / 2, arrival, -np.inf)
+            due = (period * group.shares - group.margins)[:, None] - checks
+            required = np.full((len(nets), 2), np.inf)
+            np.minimum.at(required, ends, due)
+            timer.propagate_required(problem.tables, gates, nets, required)
+            arrivals = np.maximum(arrivals, arrival.max(axis=1))
+            slacks = np.minimum(slacks, (required - arrival).min(axis=1))
+            end_slacks = np.minimum(end_slacks, due - arrival[ends])
+        if by_group:
+            nets["arrival"] = by_group[int(np.argmax(periods))]
+        area, violation = area_and_violation(
+            problem.tables, gates, nets, problem.driver, self.shell.input_count,
+            problem.conditions.max_fanout or 0,
+        )  # fmt: skip
+        measures = Measures(round(area, 6), period, self._power(netlist, nets, flops), violation)
+        return DesignTiming(measures, nets, arrivals, slacks, end_slacks)
+
+    def boundary(self, netlist: Netlist, period: float) -> Boundary:
+        """What gives this netlist, and any like it, its true slacks against `period`."""
+        flops, ends = self._flops(netlist), netlist.output_nets
+        loads = self._loads(flops)
+        nets, by_group = self._propagated(netlist, loads)
+        slews = nets["slew"][ends]
+        setups = self._setups(flops, slews)
+        by_slew = (self._setups(flops, slews + _SLEW_STEP) - setups) / _SLEW_STEP
+        times = [np.maximum(arrival[ends], NEVER) for arrival in by_group]
+        latest, worst = np.max([np.full(loads.shape, NEVER), *times], axis=0), -np.inf
+        for group, time in zip(self.groups, times, strict=True):
+            margin = group.margins - (group.shares - 1) * period
+            worst = np.maximum(worst, np.where(time > NEVER / 2, time + margin[:, None], -np.inf))
+        starts = [np.full(len(self.drivers), -1e3), *(group.arrivals for group in self.groups)]
+        margins = worst - latest + setups - by_slew * slews
+        return Boundary(self.drivers, np.max(starts, axis=0), loads, margins, by_slew)
+
+    def _flops(self, netlist: Netlist) -> dict[FlipFlop, np.ndarray]:
+        """The registers that each kind of flip-flop holds."""
+        shell, found = self.shell, dict[FlipFlop, np.ndarray]()
+        for cell in np.intersect1d(netlist.cells, list(shell.launched)).tolist():
+            held = netlist.inputs[netlist.cells == cell, 0] - FIRST_INPUT - shell.first_register
+            flop = shell.launched[cell][0]
+            found[flop] = np.union1d(found.get(flop, held), held)
+        return found
+
+    def _loads(self, flops: dict[FlipFlop, np.ndarray]) -> Floats:
+        loads = self.loads.copy()
+        for flop, registers in flops.items():
+            loads[self.data_ends[registers]] = flop.data_caps
+        return loads
+
+    def _propagated(self, netlist: Netlist, loads: Floats) -> tuple[np.ndarray, list[Floats]]:
+        """The nets with their loads and slews, and each group's arrivals by net and edge."""
+        problem, gates = self._problem, timer.Gates.of(netlist)
+        nets = np.zeros(netlist.net_count, timer.NET)
+        timer.load_nets(problem.tables, gates, problem.wires, netlist.output_nets, loads, nets)
+        nets[:FIRST_INPUT]["fanout"] = 0
+        inputs = nets[self.inputs]
+        for driver in np.unique(self.drivers).tolist():
+            own = self.drivers == driver
+            if driver == IDEAL:
+                inputs["arrival"][own] = inputs["resistance"][own] = 0.0
+            else:
+                driven = nets[: self.inputs.stop].copy()
+                timer.drive_inputs(problem.tables, driver, problem.arrivals, driven)
+                inputs[own] = driven[self.inputs][own]
+        driven_at, by_group = inputs["arrival"].copy(), []
+        for arrivals in [group.arrivals for group in self.groups] or [problem.arrivals]:
+            inputs["arrival"] = driven_at + arrivals[:, None]
+            timer.propagate_arrivals(problem.tables, gates, nets)
+            by_group.append(nets["arrival"].copy())
+        return nets, by_group[: len(self.groups)]
+
+    def _setups(self, flops: dict[FlipFlop, np.ndarray], slews: Floats) -> Floats:
+        setups = np.zeros(slews.shape)
+        for flop, registers in flops.items():
+            ends = self.data_ends[registers]
+            for edge, table in enumerate(flop.setup):
+                setups[ends, edge] = table.grid(_IDEAL_CLOCK, slews[ends, edge])[0]
+        return setups
+
+    def _wire_delays(self, flops: dict[FlipFlop, np.ndarray], ends: np.ndarray) -> Floats:
+        """As in OpenSTA, a pin is behind its wire's resistance, and a port's load is not."""
+        behind = np.zeros(self.loads.shape)
+        for flop, registers in flops.items():
+            behind[self.data_ends[registers]] = flop.data_caps
+        return ends["resistance"][:, None] * (ends["branch_cap"][:, None] + behind)
+
+    def _power(
+        self, netlist: Netlist, nets: np.ndarray, flops: dict[FlipFlop, np.ndarray]
+    ) -> float:
+        """With a new random value at every input and in every register, and no clock tree."""
+        problem = self._problem
+        energy = sum(len(own) * (x.clock_energy + x.toggle_energy / 2) for x, own in flops.items())
+        power = sum(estimate_power(problem, netlist, nets, activity(problem, netlist)))
+        return float(power + energy * problem.conditions.frequency * MICROWATTS_PER_FJ_MHZ)

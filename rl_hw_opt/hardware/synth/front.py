@@ -1,0 +1,82 @@
+"""The `front.json` of a whole design, and finding again the RTL that it was made from."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.hardware.conditions import Conditions
+from rl_hw_opt.hardware.liberty.library import Library
+from rl_hw_opt.hardware.results.front_file import FrontFile
+from rl_hw_opt.hardware.rtl.design_files import DesignFiles
+from rl_hw_opt.hardware.rtl.elaboration import Elaborated, elaborate
+from rl_hw_opt.hardware.rtl.merging import heap_bits
+from rl_hw_opt.hardware.rtl.reading import read_module
+from rl_hw_opt.hardware.synth.shell import Shell
+from rl_hw_opt.stored import Record
+
+SYNTH = "synth"
+MAX_SIZE = 400_000  # gates, flip-flops and bits to add, as the RTL is written
+
+
+def load_design(
+    files: DesignFiles,
+    library: Library,
+    conditions: Conditions,
+    clocks: Sequence[str],
+    sdc: Path | None,
+) -> tuple[Shell, Elaborated]:
+    elaborated = elaborate(files, library)
+    module = read_module(files.top, elaborated)
+    size = len(module.graph.nodes) + sum(heap_bits(each.terms) for each in module.graph.sums)
+    if size > MAX_SIZE:
+        raise InputError(
+            f"{files.top} has {size} gates, flip-flops and bits to add, past the limit of "
+            f"{MAX_SIZE}. Synthesise its parts one by one, or make some of them black boxes."
+        )
+    if not module.ends:
+        raise InputError(f"{files.top} has no output, so there is nothing to build. Check --top.")
+    return Shell.of(module, library, conditions, clocks, sdc), elaborated
+
+
+def file_hashes(paths: Iterable[str | Path]) -> dict[str, str]:
+    return {str(path): hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in paths}
+
+
+class RtlRecord(Record):
+    files: DesignFiles
+    clocks: list[str]
+    sdc: str | None
+    hashes: dict[str, str]  # SHA-256, of each file that was read
+    digest: str  # of the elaborated design
+    folder: str  # where the front was written
+
+    def moved_to(self, folder: Path) -> "RtlRecord":
+        """A file that is gone is looked for where it would be if it had moved with the front."""
+
+        def found(path: str) -> str:
+            moved = os.path.normpath(folder.absolute() / os.path.relpath(path, self.folder))
+            if not (there := next(filter(os.path.exists, (path, moved)), None)):
+                raise InputError(f"{path} is gone, and the front in {folder} was made from it.")
+            return there
+
+        paths = {
+            name: tuple(map(found, getattr(self.files, name)))
+            for name in ("files", "includes", "library_folders")
+        }
+        changes = {"files": replace(self.files, **paths), "sdc": self.sdc and found(self.sdc)}  # type: ignore[arg-type]
+        return self.model_copy(update=changes)
+
+
+class DesignFront(FrontFile):
+    rtl: RtlRecord
+
+    def load(self, path: Path, library: Sequence[str | Path] = ()) -> tuple[Shell, Elaborated]:
+        """Read the RTL, the library and the SDC again. `path` is this file's."""
+        rtl = self.rtl.moved_to(path.parent)
+        sdc = Path(rtl.sdc) if rtl.sdc else None
+        return load_design(
+            rtl.files, self.library.load(path, library), self.conditions, rtl.clocks, sdc
+        )
