@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from importlib import import_module
 from pathlib import Path
@@ -157,11 +157,15 @@ class _DesignRun:
 
     @contextmanager
     def _workers(self) -> Iterator[Workers]:
-        here = nullcontext(Workers(None, self.allowance.workers))
-        with self.job.cluster(self.problem) if self.job.cluster else here as workers:
+        """A cluster's time to start, like compiling, does not count against the allowance."""
+        if not self.job.cluster:
+            yield Workers(None, self.allowance.workers)
+            return
+        began = time.monotonic()
+        with self.job.cluster(self.problem) as workers:
             if executor := workers.executor:
-                calls = [executor.submit(warm_up, self.problem) for _ in range(workers.size or 1)]
-                self.deadline += workers.waited + max(each.result() for each in calls)
+                list(executor.map(warm_up, [self.problem] * (workers.size or 1)))
+            self.deadline += time.monotonic() - began
             yield workers
 
     def _open_folder(self, starts: list[Design]) -> FrontFiles:

@@ -69,7 +69,6 @@ class Workers(NamedTuple):
 
     executor: Executor | None
     size: int | None  # how many searches run at once
-    waited: float = 0.0  # seconds, for machines to start. They do not count against the budget.
 
 
 OnNote = Callable[[str], None]

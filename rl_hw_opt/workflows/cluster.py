@@ -23,7 +23,7 @@ def ray_cluster(address: str | None, workers: int | None, on_note: OnNote) -> Cl
         with connect(address) if is_ours else nullcontext():
             from rl_hw_opt.workflows.ray_executor import RayExecutor, cluster_cpus, demanding
 
-            started, cpus, wanted = time.monotonic(), cluster_cpus(), workers or 1
+            cpus, wanted = cluster_cpus(), workers or 1
             if cpus < wanted and not (cpus and is_local(address)):
                 on_note(f"The cluster has {cpus} CPUs. Waiting for it to scale up to {wanted}.")
                 with demanding(wanted):
@@ -35,8 +35,7 @@ def ray_cluster(address: str | None, workers: int | None, on_note: OnNote) -> Cl
                 )
             if cpus < wanted:
                 on_note(f"Searching on the cluster's {cpus} CPUs, in place of {wanted}.")
-            waited = time.monotonic() - started
-            yield Workers(RayExecutor(shared), min(workers or cpus, cpus), waited)
+            yield Workers(RayExecutor(shared), min(workers or cpus, cpus))
 
     return None if address is None else lend
 

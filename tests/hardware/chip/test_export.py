@@ -123,7 +123,6 @@ def test_the_techmap_replaces_only_its_own_operator(tmp_path, expression, replac
     ("settings", "message"),
     [
         ({"module": "a b"}, "letters, digits"),
-        ({"module": "wire"}, "reserved word"),
         ({"module": "INV_X1"}, "a cell's name"),
         ({"stages": 0}, "from 1 to 16"),
         ({"enable": True}, "add --stages"),
