@@ -98,7 +98,7 @@ class _DesignRun:
         self.seconds = job.allowance.seconds or math.inf
         self.deadline = job.allowance.started_at + self.seconds
         self.notes: list[str] = []
-        self.keeper = Keeper(Prover(problem, job.hand_off))
+        self.keeper = Keeper(Prover(problem, job.hand_off, drawn=True))
 
     def run(self) -> SearchResult:
         job, problem = self.job, self.problem

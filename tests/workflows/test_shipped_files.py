@@ -66,7 +66,7 @@ def test_a_changed_gate_in_a_hand_off_fails_its_front(front, with_proof_file):
         module.with_name("unit_proof.json").unlink()
     assert hw.verify(module).passed
     break_a_gate(module)
-    for path in (front, front / "handoff", module):
+    for path in (front, front / "front.json", front / "handoff", module):
         assert [each.netlist for each in hw.verify(path).netlists if each.failure] == [module]
 
 
@@ -134,10 +134,13 @@ def test_another_problems_hand_offs_are_set_aside(front, tmp_path):
     assert hw.verify(tmp_path / "chip/1.1").subject.startswith("multiplier-4x4")
 
 
-def test_the_report_names_the_files_own_path_and_cells(front):
+@pytest.mark.parametrize("renamed", [False, True])
+def test_the_report_names_the_files_own_path_and_cells(front, renamed):
     design = hw.StoredFront(front).designs[0]
-    edit(design.netlist, r"g(\d+) \(", r"mine\1 (", count=0)
-    verilog, page = design.netlist.read_text(), report(front, baseline_seconds=0).report.read_text()
+    if renamed:
+        edit(design.netlist, r"g(\d+) \(", r"mine\1 (", count=0)
+        report(front / "front.json", baseline_seconds=0)
+    verilog, page = design.netlist.read_text(), (front / "report.html").read_text()
     section = page.split('id="design-0"')[1].split("</section>")[0]
     path = re.findall(
         r"<code>(\S+)</code><td class=\"text\"><code>(\w+)</code><[^>]*>(\w+)", section

@@ -36,6 +36,8 @@ class Examined:
 
     @property
     def cell_count(self) -> int:
+        if self.stages == 1:
+            return len(self.logic.cells)
         return len(self.named.block.logic.cells) + len(self.named.block.registers)
 
     @cached_property
@@ -53,14 +55,16 @@ def examine(
     outline: Outline | None,
     stages: int = 1,
     enable: bool | None = None,
+    drawn: bool = False,
 ) -> Examined:
     """Raises `NotProven`, or `InputError` for a text that is no sound netlist with these ports.
 
-    Unless `enable` is None, a pipeline must have an enable, or lack one, as it says.
+    Unless `enable` is None, a pipeline must have an enable, or lack one, as it says. A module
+    that will be `drawn` keeps its names, which costs memory and saves reading it again.
     """
     if stages == 1:
         logic = link(problem, module := read_flat(verilog, source, problem.library))
-        plain = plain_block(problem, module, logic)
+        plain = plain_block(problem, module, logic) if drawn else None
     else:
         logic, plain = unpipeline(problem, verilog, source, stages - 1), None
     evidence = check(problem, logic, outline)

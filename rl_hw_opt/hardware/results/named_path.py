@@ -31,7 +31,8 @@ def named_path(module: Examined) -> list[PathRow]:
         rows.append(PathRow(*names, edge == 0, int(timed["fanout"]), *figures))
         if net not in made_by:
             break
-        net, edge = timer.latest_cause(problem.tables, gates, timing.nets, *made_by[net], edge)
+        gate, output = made_by[net]
+        net, edge = timer.latest_cause(problem.tables, gates, timing.nets, gate, output, edge)
     return rows[::-1]
 
 

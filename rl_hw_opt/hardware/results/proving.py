@@ -50,10 +50,10 @@ def proven_designs(problem: Problem, designs: Iterable["Design"]) -> list["Desig
 
 
 class Prover:
-    """Proves each netlist once, for as long as it stays on the front."""
+    """Proves each netlist once, for as long as it stays on the front. See `examine` on `drawn`."""
 
-    def __init__(self, problem: Problem, hand_off: HandOff) -> None:
-        self._problem, self._hand_off = problem, hand_off
+    def __init__(self, problem: Problem, hand_off: HandOff, drawn: bool = False) -> None:
+        self._problem, self._hand_off, self._drawn = problem, hand_off, drawn
         self._known: dict[Netlist, tuple[Examined, str] | None] = {}
         self.failures: list[str] = []  # why each netlist that failed is left out
 
@@ -87,12 +87,12 @@ class Prover:
 
     def _examine(self, entry: Entry) -> tuple[Examined, str] | None:
         problem, wanted, design = self._problem, self._hand_off, entry.design
-        verilog, outline = (
-            realise(problem, entry.netlist, wanted).verilog,
-            design and design.outline,
-        )
+        verilog = realise(problem, entry.netlist, wanted).verilog
+        outline = design.outline if design else None
         try:
-            module = examine(problem, verilog, "the netlist", outline, wanted.stages, wanted.enable)
+            module = examine(
+                problem, verilog, "the netlist", outline, wanted.stages, wanted.enable, self._drawn
+            )
         except (NotProven, InputError) as error:
             self.failures.append(f"A netlist is left out of the front: {str(error).rstrip('.')}.")
             return None
