@@ -53,7 +53,8 @@ def _definition(graph: Graph, index: int) -> Mapping[Product, int]:
     if node.kind != SUM_BIT:
         raise NotProven("a rewritten sum differs from the one that it replaces")
     terms, word, *_ = graph.sums[node.sum]
-    return expanded((*terms, Term(-1, (word,)), Term(1, (Word(word.bits[:1]),))))
+    zero = (term.times(word.place_values()[0]) for term in (*terms, Term(-1, (word,))))
+    return expanded((*zero, Term(1, (Word(word.bits[:1]),))))
 
 
 def _gate_terms(node: Node) -> tuple[Term, ...]:

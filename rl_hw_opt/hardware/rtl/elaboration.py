@@ -26,7 +26,7 @@ OTHER_ARITHMETIC = {"$div": "/", "$mod": "%", "$divfloor": "/", "$modfloor": "%"
 _READ = "read_slang -f arguments; tee -q -o size.json stat -json; write_rtlil design.il"
 _SLANG = (
     "--single-unit --ignore-timing --ignore-assertions --allow-use-before-declare "
-    "--timescale 1ns/1ps --unroll-limit 100000 --diag-abs-paths -Y .v -Y .sv"
+    "--timescale 1ns/1ps --unroll-limit 100000 -Y .v -Y .sv"
 )
 _CLEAN = "setundef -undriven -zero; opt -nodffe -nosdff -keepdc"
 _LOWER = f"""read_rtlil design.il
@@ -125,7 +125,7 @@ def _read(sources: DesignFiles, library: Library | None, folder: Path) -> None:
         failure = attempt(script)
     # Verilog may use `bit`, `logic` or `do` as names, and yet many .v files are SystemVerilog.
     if failure and attempt(script, "--map-keyword-version", "1364-2005+/.../*.v") is not None:
-        raise InputError(_errors(failure))
+        raise InputError(_errors(failure, folder.resolve()))
 
 
 def _names_a_cell(failure: str, library: Library) -> bool:
@@ -133,10 +133,13 @@ def _names_a_cell(failure: str, library: Library) -> bool:
     return any(name in library.index or name in library.passed_over for name in unknown)
 
 
-def _errors(log: str) -> str:
-    """Slang's first errors, each as FILE, line N: MESSAGE."""
-    found = re.findall(r"^(?:(.+):(\d+):\d+: )?(?:fatal )?error: (.*)", log, re.MULTILINE)
-    lines = [f"{file}, line {line}: {text}." if file else f"{text}." for file, line, text in found]
+def _errors(log: str, folder: Path) -> str:
+    """The first errors, each as FILE, line N: MESSAGE."""
+    lines = [
+        f"{Source(os.path.normpath(folder / file), int(line))}: {text}." if file else f"{text}."
+        for file, line, text in re.findall(r"^(?:(.+):(\d+): )?ERROR: (.*)", log, re.MULTILINE)
+        if not re.match("too many errors|.* failed; see full log", text)
+    ]
     if any("unknown module" in line for line in lines):
         lines[5:] = [
             "Add the module's file, or declare it with (* blackbox *) to leave it in place."

@@ -1,0 +1,68 @@
+"""A netlist beside its RTL in Icarus, with models of the cells that Yosys makes from Liberty."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from rl_hw_opt import processes
+from rl_hw_opt.hardware.liberty.library import Library
+from rl_hw_opt.hardware.pyosys import yosys_command
+
+SECONDS = 600
+
+
+def cell_models(library: Library, folder: Path) -> Path:
+    reads = [f"read_liberty -ignore_miss_func {x.name}" for x in library.write_liberty(folder)]
+    script = "; ".join([*reads, "write_verilog -noattr models.v"])
+    processes.run(yosys_command(script), seconds=SECONDS, cwd=folder, check=True)
+    return folder / "models.v"
+
+
+def simulate(files: Sequence[Path], folder: Path) -> str:
+    """What the module `bench` prints."""
+    command = ["iverilog", "-g2012", "-s", "bench", "-o", "bench", *files]
+    processes.run(command, seconds=SECONDS, cwd=folder, check=True)
+    return processes.run(["vvp", "-n", "bench"], seconds=SECONDS, cwd=folder, check=True).stdout
+
+
+def random_bench(
+    top: str,
+    inputs: Mapping[str, int],
+    outputs: Mapping[str, int],
+    steps: int,
+    drive: Mapping[str, str] | None = None,
+) -> str:
+    """Prints the outputs after each step. `drive` gives some inputs as expressions of `step`.
+
+    Those inputs change apart from the others, so that they can be clocks and resets. A quarter
+    of the random values are all zeros or all ones but for a few bits, to excite long carries.
+    """
+    drive = drive or {}
+
+    def draw(width: int) -> str:
+        word = "{" + ", ".join(["$random"] * -(-width // 32)) + "}"
+        return f"$random & 3 ? {word} : {{{width}{{1'($random)}}}} ^ {word} & {word} & {word}"
+
+    return "\n".join(
+        [
+            "module bench;",
+            *(f"  reg [{width - 1}:0] {name};" for name, width in inputs.items()),
+            *(f"  wire [{width - 1}:0] {name};" for name, width in outputs.items()),
+            f"  {top} design_under_test ({', '.join([*inputs, *outputs])});",
+            f"  initial for (integer step = 0; step < {steps}; step++) begin",
+            *(f"    {x} = {draw(width)};" for x, width in inputs.items() if x not in drive),
+            *(f"    #1 {name} = {value};" for name, value in drive.items()),
+            f'    #1 $display("{" ".join(f"{x}=%h" for x in outputs)}", {", ".join(outputs)});',
+            "  end",
+            "endmodule\n",
+        ]
+    )
+
+
+def differences(rtl: str, netlist: str) -> list[str]:
+    """The outputs that differ in what two runs of one bench printed, where the RTL's is known."""
+    pairs = zip(*(re.findall(r"(\w+)=(\w+)", text) for text in (rtl, netlist)), strict=True)
+    known = [(own, other) for own, other in pairs if not re.search("[xXzZ]", own[1])]
+    if not known:
+        raise RuntimeError("The RTL's outputs are never known, so nothing was compared.")
+    return sorted({own[0] for own, other in known if own != other})
