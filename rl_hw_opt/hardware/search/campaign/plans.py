@@ -4,7 +4,7 @@ import numpy as np
 
 from rl_hw_opt.hardware.arithmetic import tree
 from rl_hw_opt.hardware.arithmetic.function import Function
-from rl_hw_opt.hardware.arithmetic.heap import make_heap
+from rl_hw_opt.hardware.arithmetic.heap import can_be_recoded, make_heap
 from rl_hw_opt.hardware.search.design import Plan
 from rl_hw_opt.hardware.search.mapper import LADDER, ripple_end
 
@@ -18,7 +18,7 @@ def fewest_half_adders(heights: tuple[int, ...]) -> tree.Counts:
 def first_plans(function: Function, booth: bool | None) -> list[tuple[Plan, int]]:
     """Each kind of product and of tree on each rung of the ladder."""
     plans = []
-    for recoded in (False, True)[: 1 + function.has_products] if booth is None else (booth,):
+    for recoded in (False, True)[: 1 + can_be_recoded(function)] if booth is None else (booth,):
         heights = make_heap(function, recoded).heights
         for counts in (tree.dadda(heights), fewest_half_adders(heights)):
             for rung, (_, reach) in enumerate(LADDER):
