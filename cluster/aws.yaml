@@ -1,5 +1,8 @@
 # An on-demand head and up to 16 spot workers on AWS. Replace YOUR-BUCKET, and from the top of the
 # checkout run `ray up cluster/aws.yaml`. Ray's security group admits only SSH from outside.
+# The role that Ray makes for the head cannot launch these workers. Once, after the first `ray up`:
+#   aws iam put-role-policy --role-name ray-autoscaler-v1 --policy-name launch-workers \
+#       --policy-document file://cluster/aws-permissions.json
 cluster_name: rl-hw-opt
 max_workers: 16
 idle_timeout_minutes: 5

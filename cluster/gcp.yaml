@@ -1,5 +1,10 @@
 # A head and up to 16 spot workers on Google Cloud. Replace YOUR-PROJECT and YOUR-BUCKET, and from
 # the top of the checkout run `ray up cluster/gcp.yaml`. It adds no firewall rule.
+# The account that Ray makes may write objects but not look the bucket up, which Tune does first.
+# Once, after the first `ray up`:
+#   gcloud storage buckets add-iam-policy-binding gs://YOUR-BUCKET \
+#       --member serviceAccount:ray-autoscaler-sa-v1@YOUR-PROJECT.iam.gserviceaccount.com \
+#       --role roles/storage.legacyBucketReader
 cluster_name: rl-hw-opt
 max_workers: 16
 idle_timeout_minutes: 5
