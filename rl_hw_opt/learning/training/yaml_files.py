@@ -1,11 +1,17 @@
-"""Reading YAML as people mean it: `1e-4` is a number, `010` is ten, and a repeated key is wrong."""
+"""Reading YAML 1.2, within limits, and with the few spellings that people expect beyond it."""
 
+import math
 import re
-from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import Node, ScalarNode, SequenceNode
+from ruamel.yaml.resolver import VersionedResolver
+from ruamel.yaml.scanner import Scanner
+from ruamel.yaml.tokens import ScalarToken
 
 from rl_hw_opt.errors import InputError
 
@@ -14,85 +20,96 @@ MAX_DEPTH = 32
 MAX_VALUES = 200_000  # With every alias written out.
 
 _TAG = "tag:yaml.org,2002:"
-_WHOLE = re.compile(r"[-+]?(\d[\d_]{0,200}|0x[\da-fA-F]{1,200})$")
-_REAL = re.compile(r"[-+]?((\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?|\.(inf|Inf|INF))$")
+# YAML 1.1's other words for true and false, which RLlib's experiment files use.
+_YES_OR_NO = re.compile("yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF")
+# Two spellings of YAML 1.2 that ruamel.yaml misses: .5e3, and {name:[1]} or {name:{...}}.
+_BARE_FRACTION = re.compile(r"[-+]?\.\d+[eE]\d+")
+_TIGHT_KEY = re.compile(r"[\w./-]+(?=:[\[{},])")
 
 
-class _Loader(yaml.SafeLoader):
-    yaml_implicit_resolvers = {  # noqa: RUF012
-        first: [rule for rule in rules if not rule[0].endswith(("int", "float", "timestamp"))]
-        for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
-        self._depth = 0
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        self._depth += 1
-        if self._depth > MAX_DEPTH:
-            raise _fault(f"it is nested more than {MAX_DEPTH} deep", self.get_mark())
-        node = super().compose_node(parent, index)
-        self._depth -= 1
-        return node
+class _Scanner(Scanner):
+    def scan_plain(self) -> Any:
+        reader = self.reader
+        if not (self.flow_level and (key := _TIGHT_KEY.match(reader.buffer, reader.pointer))):
+            return super().scan_plain()
+        start = reader.get_mark()
+        reader.forward(len(key[0]))
+        return ScalarToken(key[0], True, start, reader.get_mark())
 
 
-def _whole(loader: _Loader, node: Any) -> int:
-    return int(node.value.replace("_", ""), 16 if "x" in node.value else 10)
+class _Resolver(VersionedResolver):
+    processing_version = (1, 2)  # Under a `%YAML 1.1` line too, where 010 would be eight.
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        if kind is ScalarNode and implicit[0]:
+            for spelling, usual in ((_YES_OR_NO, "true"), (_BARE_FRACTION, "0.0")):
+                if spelling.fullmatch(value):
+                    return super().resolve(kind, usual, implicit)
+        return super().resolve(kind, value, implicit)
 
 
-def _real(loader: _Loader, node: Any) -> float:
-    """A count is often written as 1e6, so a whole number is an int however it is spelt."""
-    number = loader.construct_yaml_float(node)
-    return int(number) if number.is_integer() and abs(number) < 1e18 else number
+class _Constructor(SafeConstructor):
+    def construct_number(self, node: Node) -> float | str:
+        """A count is often written as 1e6, so a whole number is an int however it is spelt."""
+        number = self.construct_yaml_float(node)
+        if math.isnan(number):  # As text, it is refused wherever a number is wanted.
+            return str(node.value)
+        return int(number) if number.is_integer() and abs(number) < 1e18 else float(number)
 
 
-for _name, _pattern, _make in (("int", _WHOLE, _whole), ("float", _REAL, _real)):
-    _Loader.add_implicit_resolver(_TAG + _name, _pattern, list("-+.0123456789"))
-    _Loader.add_constructor(_TAG + _name, _make)
+_Constructor.add_constructor(_TAG + "float", _Constructor.construct_number)
+_Constructor.add_constructor(_TAG + "timestamp", _Constructor.construct_yaml_str)
 
 
-def _fault(problem: str, mark: Any) -> yaml.MarkedYAMLError:
-    return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+def _fault(problem: str, node: Node) -> MarkedYAMLError:
+    return MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
 
 
-def _check(root: yaml.Node) -> None:
+def _check(root: Node) -> None:
     """Walk the document with its aliases expanded, before anything is built from it."""
     waiting, seen = [(root, 0)], 0
     while waiting:
         (node, depth), seen = waiting.pop(), seen + 1
         if seen > MAX_VALUES or depth > MAX_DEPTH:
             limits = f"{MAX_VALUES} values or {MAX_DEPTH} levels"
-            raise _fault(f"with aliases written out, it passes {limits}", node.start_mark)
-        if isinstance(node, yaml.SequenceNode):
-            waiting += [(item, depth + 1) for item in node.value]
-        elif isinstance(node, yaml.MappingNode):
-            names: set[Hashable] = set()
-            for key, value in node.value:
-                if not isinstance(key, yaml.ScalarNode):
-                    raise _fault("a key must be a name", key.start_mark)
-                if key.value in names:
-                    raise _fault(f"'{key.value}' is given twice. Keep one", key.start_mark)
-                if ":" in key.value and not key.style and value.tag.endswith("null"):
-                    raise _fault(f"'{key.value}' needs a space after its colon", key.start_mark)
-                names.add(key.value)
-                if not key.tag.endswith("merge"):
-                    key.tag = _TAG + "str"  # So `on` and `2024` are names too.
-                waiting.append((value, depth + 1))
+            raise _fault(f"with aliases written out, it passes {limits}", node)
+        if not isinstance(node, ScalarNode):
+            inside = node.value if isinstance(node, SequenceNode) else _checked_values(node)
+            waiting += [(each, depth + 1) for each in inside]
+
+
+def _checked_values(mapping: Node) -> list[Node]:
+    values: dict[str, Node] = {}
+    for key, value in mapping.value:
+        if not isinstance(key, ScalarNode):
+            raise _fault("a key must be a name", key)
+        if key.value in values:
+            raise _fault(f"'{key.value}' is given twice. Keep one", key)
+        if ":" in key.value and not key.style and value.tag == _TAG + "null":
+            raise _fault(f"'{key.value}' needs a space after its colon", key)
+        if key.tag != _TAG + "merge":
+            key.tag = _TAG + "str"  # So `on` and `2024` are names too.
+        values[key.value] = value
+    return list(values.values())
 
 
 def parse_yaml(text: str, where: str) -> Any:
     """JSON is YAML too, so this also reads the command line's mappings."""
+    reader = YAML(typ="safe", pure=True)
+    reader.Scanner, reader.Resolver, reader.Constructor = _Scanner, _Resolver, _Constructor
+    reader.max_depth = MAX_DEPTH + 1
     try:
-        loader = _Loader(text)
-        if (root := loader.get_single_node()) is None:
+        if (root := reader.compose(text)) is None:
             return None
         _check(root)
-        return loader.construct_document(root)
-    except yaml.MarkedYAMLError as error:
+        return reader.constructor.construct_document(root)
+    except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{where}{line}: {error.problem or error.context}.") from None
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+        problem = error.problem or error.context
+        if "maximum depth" in problem:
+            problem = f"it is nested more than {MAX_DEPTH} deep"
+        raise InputError(f"{where}{line}: {problem}.") from None
+    except (YAMLError, ValueError, LookupError, AssertionError) as error:
         raise InputError(f"{where} is not YAML: {str(error).splitlines()[0]}.") from None
 
 
