@@ -12,6 +12,7 @@ from rl_hw_opt.cli.env_options import Env, EnvConfig, File, chosen_env, first_tr
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.files import write_atomically
 from rl_hw_opt.learning.envs.registry import parse_settings
+from rl_hw_opt.out_folder import claimed
 
 EVALUATIONS = 1000
 
@@ -46,8 +47,6 @@ def compare(
         raise InputError(f"--polish is {polish}, but must be a share: at least 0, and below 1.")
     if seconds is not None and not 0 < seconds < math.inf:
         raise InputError(f"--seconds is {seconds}, but must be above 0.")
-    if out.is_file():
-        raise InputError(f"--out must be a folder, but {out} is a file.")
 
     from rich.console import Console
     from rich.progress import track
@@ -72,15 +71,20 @@ def compare(
             write_atomically(out / "compare.csv", table)
         console.print(standings.tables(results, training)[-1], "")
 
-    if evaluations or not seconds:
-        run_all(MethodBudget("evaluations", evaluations or EVALUATIONS))
-    if not (evaluations or seconds):
-        needed = sum(run.seconds for run in results if run.method == names[0]) / seeds
-        seconds = float(f"{needed:.2g}")
-    if seconds:
-        run_all(MethodBudget("seconds", seconds))
-    benchmarks = ", ".join(dict.fromkeys(run.benchmark for run in results))
-    write_atomically(out / "compare.png", standings.plot(results, f"{env_id}: {benchmarks:.60}"))
+    with claimed(out, ("compare.csv", "compare.png"), standings.check_csv) as aside:
+        if aside:
+            print(f"The earlier comparison is now in {aside}.")
+        if evaluations or not seconds:
+            run_all(MethodBudget("evaluations", evaluations or EVALUATIONS))
+        if not (evaluations or seconds):
+            needed = sum(run.seconds for run in results if run.method == names[0]) / seeds
+            seconds = float(f"{needed:.2g}")
+        if seconds:
+            run_all(MethodBudget("seconds", seconds))
+        benchmarks = ", ".join(dict.fromkeys(run.benchmark for run in results))
+        write_atomically(
+            out / "compare.png", standings.plot(results, f"{env_id}: {benchmarks:.60}")
+        )
     print(f"Means over {seeds} seeds, with 95% intervals. Wrote compare.csv and .png in {out}.")
 
 

@@ -41,6 +41,8 @@ def cost_model(
     from rl_hw_opt.learning.cost_model_fitting import fit_cost_model
 
     with make_env(env_id, config) as game:
+        if game.get_wrapper_attr("cycler").count > 1:
+            raise InputError("A cost model is for one tree. Choose one, as in heaps: [0].")
         model, trained, scores = fit_cost_model(game, states, seed)
     model.save(out)
     ranks = ", ".join(f"{name} {score:.3f}" for name, score in scores.items())

@@ -7,6 +7,7 @@ from typer import Option
 
 from rl_hw_opt.cli.train import json_option
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.learning.envs.registry import registered_name
 from rl_hw_opt.learning.training import sweeps
 
 File = Annotated[
@@ -30,7 +31,8 @@ def chosen_env(
     trial: Mapping[str, Any], env: str | None, env_config: str | None
 ) -> tuple[str, dict[str, Any]]:
     """A trial's environment and `env_config`, under the options that override them."""
-    if not (env_id := env or trial.get("env")):
+    trained = registered_name(trial.get("env"))
+    if not (env_id := registered_name(env) or trained):
         raise InputError("Say which environment to play, such as --env Multiplier-v0.")
-    inherited = trial.get("env_config") if env_id == trial.get("env") else None
+    inherited = trial.get("env_config") if env_id == trained else None
     return env_id, (inherited or {}) | (json_option(env_config, "--env-config") or {})

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from typer import Argument
 
-from rl_hw_opt.learning.envs.registry import ENVIRONMENTS, settings_class
+from rl_hw_opt.learning.envs.registry import ENVIRONMENTS, registered_name, settings_class
 
 _WORDS = {
     int: "integer",
@@ -38,7 +38,7 @@ def envs(name: Annotated[str | None, Argument(help="An environment to describe."
             print(f"{env_id:17}{_summary(env_id)}")
         print("\n'rl-hw-opt envs NAME' lists the settings of one, for env_config.")
         return
-    group = settings_class(name)
+    group = settings_class(name := registered_name(name))
     print(f"{name}: {_summary(name)}\n")
     own_first = [key for kind in group.__mro__ for key in vars(kind).get("__annotations__", ())]
     descriptions = _descriptions(group)

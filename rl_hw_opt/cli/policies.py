@@ -9,7 +9,6 @@ from typer import Argument, Option
 
 from rl_hw_opt.cli.env_options import Env, EnvConfig, File, Seed, chosen_env, first_trial
 from rl_hw_opt.errors import InputError
-from rl_hw_opt.learning.training.checkpoint import read_about
 
 if TYPE_CHECKING:
     from rl_hw_opt.learning.playing.episodes import Transition
@@ -44,14 +43,17 @@ def evaluate(
     from rl_hw_opt.learning.playing.episodes import play
     from rl_hw_opt.learning.playing.players import policy_player
     from rl_hw_opt.learning.policies.policy import POLICY_FILE, Policy, newest_checkpoint
+    from rl_hw_opt.learning.training.checkpoint import read_about
     from rl_hw_opt.learning.training.experiment import open_env
 
     source, trained = checkpoint.expanduser(), dict[str, Any]()
     if source.is_dir():
         source = newest_checkpoint(source)
-        run, trained = read_about(source)
-        if algo not in (None, run):
-            raise InputError(f"--algo is {algo}, but {source} is a checkpoint of {run}.")
+        about = read_about(source)
+        if algo and algo.lower() != about.run.lower():
+            raise InputError(f"--algo is {algo}, but {source} is a checkpoint of {about.run}.")
+        trained = about.config
+        print(f"Playing {source}.")
     policy = None if trained and not (source / POLICY_FILE).exists() else Policy.load(source)
     with open_env(*chosen_env(trained, env, env_config)) as game:
         if policy:
@@ -88,7 +90,7 @@ def record(
     `feature:NAME` plays the value of that observation. A callable is given each observation and
     returns the action. `greedy` and `annealing` try actions first, and only those that they accept
     are recorded; `greedy` also plays LlvmInlining-v0. `random` with --keep-best records a random
-    search.
+    search. After Ctrl-C, what was played so far is written.
 
     \b
     Example:
@@ -108,11 +110,16 @@ def record(
         layout = Layout.of(game.observation_space, game.action_space)
         player = named_player(policy, game, seed, greedy)
         episodes = episodes or (None if steps else 100)
-        playing, quiet = play(game, player, episodes, steps, seed), not sys.stdout.isatty()
-        played = list(track(playing, "Recording", episodes, transient=True, disable=quiet))
-    kept = sorted(played, key=_return)[-keep_best:] if keep_best else played
-    write_recording(out, layout, kept)
-    print(f"Wrote {sum(map(len, kept))} steps to {out}. {_mean([_return(e) for e in kept])}")
+        playing = play(game, player, episodes, steps, seed, keep_interrupted=True)
+        played, quiet = [], not sys.stdout.isatty()
+        try:
+            for episode in track(playing, "Recording", episodes, transient=True, disable=quiet):
+                played.append(episode)
+        finally:
+            if kept := sorted(played, key=_return)[-keep_best:] if keep_best else played:
+                write_recording(out, layout, kept)
+                summary = _mean([_return(episode) for episode in kept])
+                print(f"Wrote {sum(map(len, kept))} steps to {out}. {summary}")
 
 
 def export(

@@ -140,7 +140,7 @@ def _run(
         runs = []
         for name, experiment in experiments.items():
             with blamed_on(f"{source or 'The command line'}, experiment '{name}'"):
-                runs.append(run := TrainingRun(name, experiment))
+                runs.append(run := TrainingRun(name, experiment, resume))
                 if is_local(address):
                     run.check_resources(tuning.local_nodes(cpus))
         earlier = [stack.enter_context(r.storage.claimed(r.experiment, resume)) for r in runs]

@@ -11,6 +11,7 @@ from ray.tune.registry import get_trainable_cls
 from rl_hw_opt.errors import InputError, did_you_mean
 from rl_hw_opt.learning.agents.modules import ActorCritic, QNetwork, Tower
 from rl_hw_opt.learning.agents.objectives import learn_separately
+from rl_hw_opt.learning.agents.offline_data import read_recordings_in_process
 from rl_hw_opt.learning.agents.options import apply_options
 from rl_hw_opt.learning.agents.rewards import scale_rewards
 from rl_hw_opt.learning.policies.layout import MASK, Layout, feature_spaces
@@ -23,19 +24,18 @@ OFFLINE_OPTIONS = {
     "dataset_num_iters_per_learner": 100,
     "input_read_method_kwargs": {"ray_remote_args": {"num_cpus": 0}, "concurrency": 1},
     "map_batches_kwargs": {"concurrency": 1, "num_cpus": 0},
-    "iter_batches_kwargs": {"prefetch_batches": 0},
+    # Or every pass over the recording starts a process, which takes seconds.
+    "materialize_mapped_data": True,
+    "iter_batches_kwargs": {"prefetch_batches": 0, "local_shuffle_buffer_size": 10_000},
+}
+_CLONING = {
+    **OFFLINE_OPTIONS,
+    "lr": 3e-3,
+    "train_batch_size_per_learner": 256,
+    "input_compress_columns": [],
 }
 DEFAULTS: dict[str, dict[str, Any]] = {
-    "BC": {
-        **OFFLINE_OPTIONS,
-        # Or every pass over the recording starts a process, which takes seconds.
-        "materialize_mapped_data": True,
-        "iter_batches_kwargs": {"prefetch_batches": 0, "local_shuffle_buffer_size": 10_000},
-        "lr": 3e-3,
-        "train_batch_size_per_learner": 256,
-        "input_spaces_jsonable": False,
-        "input_compress_columns": [],
-    },
+    "BC": _CLONING,
     "DQN": {
         "lr": 1e-3,
         "train_batch_size_per_learner": 64,
@@ -59,6 +59,12 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     },
     "APPO": {},
     "IMPALA": {},
+    "MARWIL": {
+        **_CLONING,
+        # RLlib's estimate of the advantages' size starts at 10 and hardly moves. Ours are below 1.
+        "moving_average_sqd_adv_norm_start": 1.0,
+        "moving_average_sqd_adv_norm_update_rate": 0.1,
+    },
 }
 
 
@@ -102,17 +108,16 @@ def make_agent(
 
     config = get_trainable_cls(name).get_default_config()
     config.environment(observation_space=observation_space, action_space=action_space)
-    config.rl_module(
-        rl_module_spec=RLModuleSpec(QNetwork if name == "DQN" else ActorCritic),
-        model_config={
-            "blueprint": blueprint,
-            "start": warm_start,
-            "greedy": name in ("BC", "DQN"),
-            "critic": "constant" if name == "BC" else critic,
-            "vf_share_layers": vf_share_layers,
-        },
-    )
-    if name in ("DQN", "PPO"):
+    model = {
+        "blueprint": blueprint,
+        "start": warm_start,
+        "greedy": name in ("BC", "DQN", "MARWIL"),
+        "critic": "constant" if name == "BC" else critic,
+        "vf_share_layers": vf_share_layers,
+    }
+    module = RLModuleSpec(QNetwork if name == "DQN" else ActorCritic)
+    config.rl_module(rl_module_spec=module, model_config=model)
+    if name in ("DQN", "MARWIL", "PPO"):
         config.learners(learner_connector=scale_rewards)
     _refuse_what_modules_lack(name, critic, settings)
     defaults = {"num_env_runners": 0, **DEFAULTS[name]}
@@ -123,8 +128,9 @@ def make_agent(
     apply_options(config, defaults)
     if objectives is not None:
         _check_separable(name, settings)
-        learn_separately(config, objectives)
+        learn_separately(config, model, objectives)
     apply_options(config, settings)
+    read_recordings_in_process(config)
     return config
 
 

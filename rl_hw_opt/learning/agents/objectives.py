@@ -24,15 +24,19 @@ from rl_hw_opt.learning.policies.networks import NETWORKS, ByObjective, Part
 from rl_hw_opt.learning.policies.policy import Blueprint, Policy
 
 
-def learn_separately(config: DQNConfig, weights: Mapping[str, float]) -> None:
-    """Change a DQN's configuration. The objective `area` learns from each step's `area_reward`."""
+def learn_separately(
+    config: DQNConfig, model: Mapping[str, Any], weights: Mapping[str, float]
+) -> None:
+    """Change a DQN's configuration. The objective `area` learns from each step's `area_reward`.
+
+    `model` is our part of `model_config`. RLlib adds `epsilon` and the like as they are set later.
+    """
     if not weights or min(weights.values()) < 0 or not sum(weights.values()):
         raise InputError(f"The objectives' weights are {dict(weights)}. Raise one above 0.")
-    model = config.model_config
     blueprint, start = _split(model["blueprint"], model["start"], weights)
     config.rl_module(
         rl_module_spec=RLModuleSpec(SeparateQNetwork),
-        model_config=model | {"blueprint": blueprint, "start": start},
+        model_config={**model, "blueprint": blueprint, "start": start},
     )
     config.learners(learner_class=SeparateLearner, learner_connector=_scale_rewards)
     # RLlib needs the class by a name, and one that holds `EpisodeReplayBuffer`.

@@ -9,6 +9,7 @@ from ray._common.deprecation import DEPRECATED_VALUE
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 
 from rl_hw_opt.errors import InputError, did_you_mean
+from rl_hw_opt.learning.agents.retired import REMOVED, is_ignored, refusal
 
 OPTIMISERS = {
     "adam": torch.optim.Adam,
@@ -17,18 +18,6 @@ OPTIMISERS = {
     "sgd": torch.optim.SGD,
 }
 
-# Attributes of a configuration that only RLlib's retired stack reads, or that are not settings.
-_DEAD = frozenset(
-    """algo_class compress_observations eager_max_retraces eager_tracing enable_connectors
-    enable_env_runner_and_connector_v2 enable_rl_module_and_learner enable_tf1_exec_eagerly
-    entropy_coeff_schedule exploration_config fake_sampler framework_str hiddens
-    keep_per_episode_custom_metrics local_tf_session_args lr_schedule model num_gpus observation_fn
-    observation_filter opt_type optimizer policies policy_map_capacity policy_mapping_fn
-    policy_states_are_swappable preprocessor_pref remote_env_batch_wait_ms remote_worker_envs
-    render_env sample_collector sampler_perf_stats_ema_coef tf_session_args train_batch_size
-    vf_share_layers""".split()  # noqa: SIM905
-)
-
 
 def option_names(config: AlgorithmConfig) -> set[str]:
     names = {
@@ -36,19 +25,22 @@ def option_names(config: AlgorithmConfig) -> set[str]:
         for name, value in vars(config).items()
         if not name.startswith("_") and not (isinstance(value, int) and value == DEPRECATED_VALUE)
     }
-    return names - _DEAD | {"train_batch_size_per_learner", "optimiser"}
+    return names - REMOVED | {"train_batch_size_per_learner", "optimiser"}
 
 
 def apply_options(config: AlgorithmConfig, options: Mapping[str, Any]) -> None:
     known, agent = option_names(config), type(config).__name__.removesuffix("Config")
     for name, value in options.items():
-        if name in _DEAD:
-            raise InputError(f"'{name}' has no effect in today's RLlib. Remove it.")
+        if name in REMOVED:
+            raise InputError(refusal(name))
         if name not in known:
             raise InputError(f"Unknown setting '{name}' for {agent}. {did_you_mean(name, known)}")
         if isinstance(value, str) and type(getattr(config, name, None)) in (int, float):
             value = _unquoted(value)
-        if name == "optimiser":
+        if is_ignored(name, agent):
+            if (value or None) != (getattr(config, name) or None):
+                raise InputError(refusal(name))
+        elif name == "optimiser":
             _use_optimiser(config, value)
         elif name == "train_batch_size_per_learner":
             _check_type(name, value, 1)
@@ -73,7 +65,7 @@ def _unquoted(text: str) -> str | float:
 
 def _check_type(name: str, value: Any, default: Any) -> None:
     if isinstance(default, bool):
-        fits, wanted = isinstance(value, bool) or name == "clip_rewards", "true or false"
+        fits, wanted = isinstance(value, bool), "true or false"
     elif isinstance(default, int | float):
         # Many numbers also take a schedule, `auto` or null.
         number = isinstance(value, int | float) and not isinstance(value, bool)

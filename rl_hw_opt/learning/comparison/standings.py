@@ -5,7 +5,9 @@ import io
 import math
 import platform
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from importlib.metadata import version
+from pathlib import Path
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -16,6 +18,7 @@ from rich.table import Table
 from rich.text import Text
 from scipy import stats
 
+from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.results.front import hypervolume
 from rl_hw_opt.learning.comparison.contest import MethodBudget, MethodResult
 
@@ -78,6 +81,14 @@ def tables(results: Sequence[MethodResult], training: Training) -> list[Table]:
             )
         made.append(table)
     return made
+
+
+def check_csv(path: Path) -> None:
+    """Refuse a file that `to_csv` did not write."""
+    with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
+        if file.readline(100).startswith("format,method,seed,"):
+            return
+    raise InputError(f"{path} is not a table of `compare`.")
 
 
 def to_csv(results: Sequence[MethodResult], training: Training, env_id: str, config: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,7 @@ class BaseEnv(gymnasium.Env):
 
     action_names: Sequence[str]
     cycler: Cycler
+    metadata: dict[str, Any] = {"render_modes": []}  # noqa: RUF012
 
     def __init__(self, settings: EnvSettings, runner: Runner | None = None) -> None:
         self.settings = settings
@@ -47,6 +48,16 @@ class BaseEnv(gymnasium.Env):
         self.start_scorer: Scorer | None = None
         self.counters: defaultdict[str, float] = defaultdict(int)
         self._scratch: Scratch | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """An episode may live in outside processes, so a copy begins at its next reset."""
+        kept = {"settings", "cycler", "spec", "render_mode", "_np_random", "_np_random_seed"}
+        runner = replace(self.runner, prepared=self.prepared)
+        return {"runner": runner, **{name: vars(self)[name] for name in kept & vars(self).keys()}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        type(self).__init__(self, state["settings"], state["runner"])
+        vars(self).update(state)
 
     @property
     def scratch(self) -> Path:

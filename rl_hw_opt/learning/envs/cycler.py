@@ -13,22 +13,23 @@ class Cycler:
 
     def __init__(self, count: int, settings: EnvSettings, runner_index: int = 0) -> None:
         self.count = count
-        self.position = (0, 0)
         self._settings = settings
         self._runner_index = runner_index
         self._seed = np.random.SeedSequence().entropy
-        self._position_at_seed = self.position
+        self.restore((0, 0))
+
+    def restore(self, position: tuple[int, int]) -> None:
+        """Go on from `position`, to which every seeded reset then comes back."""
+        self.position = self._origin = position
 
     def switch(self) -> None:
         """Move on, from the next reset."""
-        self.position = self._position_at_seed = (self.position[0] + 1, 0)
+        self.restore((self.position[0] + 1, 0))
 
     def on_reset(self, seed: int | None = None) -> int:
-        """The next episode's benchmark. Giving the last seed again repeats what followed it."""
-        if seed == self._seed:
-            self.position = self._position_at_seed
-        elif seed is not None:
-            self._seed, self._position_at_seed = seed, self.position
+        """The next episode's benchmark. A seed undoes what resets alone have moved on."""
+        if seed is not None:
+            self._seed, self.position = seed, self._origin
         switches, resets = self.position
         period = self._settings.resets_per_benchmark
         if period is not None and resets >= period:

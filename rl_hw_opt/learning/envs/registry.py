@@ -27,6 +27,7 @@ ENVIRONMENTS = {
     "MultiplyAdd-v0": Listing("circuits.settings:MultiplyAddSettings", "circuits.env:CircuitEnv"),
     "DotProduct-v0": Listing("circuits.settings:DotProductSettings", "circuits.env:CircuitEnv"),
     "BitHeap-v0": Listing("circuits.settings:BitHeapSettings", "circuits.env:CircuitEnv"),
+    "Datapath-v0": Listing("circuits.settings:DatapathSettings", "circuits.env:CircuitEnv"),
     "PrefixAdder-v0": Listing("circuits.settings:PrefixAdderSettings", "circuits.env:CircuitEnv"),
     "LlvmPasses-v0": Listing(
         "compilers.settings:LlvmPassesSettings", "compilers.passes:LlvmPassesEnv"
@@ -45,10 +46,25 @@ def _load(name: str) -> Any:
     return resolve_name(f"rl_hw_opt.learning.envs.{name}")
 
 
-def settings_class(env_id: str) -> "type[EnvSettings]":
-    if env_id not in ENVIRONMENTS:
+class RenderModeError(InputError, TypeError):
+    """A `TypeError` tells Stable-Baselines3 to try again without the mode that it asks for."""
+
+
+def registered_name(env_id: Any) -> Any:
+    """The name of ours or of Gymnasium's that differs in letter case alone, or else `env_id`."""
+    known = [*ENVIRONMENTS, *gymnasium.registry]
+    alike = (name for name in known if name.lower() == str(env_id).lower())
+    return env_id if env_id in known else next(alike, env_id)
+
+
+def _listing(env_id: str) -> Listing:
+    if (name := registered_name(env_id)) not in ENVIRONMENTS:
         raise InputError(f"Unknown environment '{env_id}'. {did_you_mean(env_id, ENVIRONMENTS)}")
-    return _load(ENVIRONMENTS[env_id].settings)
+    return ENVIRONMENTS[name]
+
+
+def settings_class(env_id: str) -> "type[EnvSettings]":
+    return _load(_listing(env_id).settings)
 
 
 def parse_settings(env_id: str, config: Mapping[str, Any], where: str = "") -> "EnvSettings":
@@ -68,10 +84,18 @@ def make_env(
     return env
 
 
-def make_bare_env(env_id: str, runner: "Runner | None" = None, **config: Any) -> gymnasium.Env:
+def make_bare_env(
+    env_id: str, runner: "Runner | None" = None, render_mode: str | None = None, **config: Any
+) -> gymnasium.Env:
     """An environment without wrappers: Gymnasium's entry point, which adds them itself."""
     settings = settings_class(env_id).parse(config, env_id)
-    return _load(ENVIRONMENTS[env_id].env)(settings, runner)
+    kind = _load(_listing(env_id).env)
+    if render_mode not in (modes := [None, *kind.metadata["render_modes"]]):
+        choices = " or ".join(map(repr, modes))
+        raise RenderModeError(f"render_mode is {render_mode!r}, but {env_id} takes {choices}.")
+    env = kind(settings, runner)
+    env.render_mode = render_mode
+    return env
 
 
 def register_with_gymnasium() -> None:

@@ -26,6 +26,10 @@ class _Rule(gymnasium.ObservationWrapper, RecordConstructorArgs):
     def observation(self, observation: Any) -> Any:
         return observation
 
+    def action_masks(self) -> np.ndarray:
+        """True for each action that is allowed now, as Stable-Baselines3's MaskablePPO asks."""
+        return self.env.get_wrapper_attr("action_masks")()
+
     def _features(self) -> dict[str, spaces.Space]:
         space = self.env.observation_space
         return dict(space.spaces) if isinstance(space, spaces.Dict) else {"observation": space}
@@ -51,6 +55,10 @@ class AllowedActions(_Rule):
             if self._masked:
                 mask = spaces.Box(0, 1, (len(kept),), cast(Any, features["action_mask"].dtype))
                 self.observation_space = spaces.Dict(features | {"action_mask": mask})
+        self._allowed_now = np.ones(len(self.action_names), bool)
+
+    def action_masks(self) -> np.ndarray:
+        return self._allowed_now.copy()
 
     def original_action(self, action: Any) -> int:
         """What the environment inside calls one of our actions."""
@@ -69,6 +77,16 @@ class AllowedActions(_Rule):
             mask[0] = 1
         return observation | {"action_mask": mask}
 
+    def _present(self, observation: Any) -> Any:
+        observation = self.observation(observation)
+        if self._masked:
+            self._allowed_now = observation["action_mask"] > 0
+        return observation
+
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return self._present(observation), info
+
     def step(self, action: Any) -> Step:
         if not 0 <= action < len(self.action_names):
             raise InputError(f"Action {action} is not from 0 to {len(self.action_names) - 1}.")
@@ -76,7 +94,7 @@ class AllowedActions(_Rule):
             self.original_action(action)
         )
         stuck = self._masked and not self._mask(observation).any()
-        return self.observation(observation), reward, terminated or stuck, truncated, info
+        return self._present(observation), reward, terminated or stuck, truncated, info
 
 
 class StepLimit(_Rule):

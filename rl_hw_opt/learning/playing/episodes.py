@@ -15,7 +15,7 @@ Player = Callable[[Any], Any]
 
 class Transition(NamedTuple):
     observation: Any
-    action: int
+    action: Any
     reward: float
     next_observation: Any
     terminated: bool
@@ -39,23 +39,30 @@ def play(
     episodes: int | None = None,
     steps: int | None = None,
     seed: int = 0,
+    keep_interrupted: bool = False,
 ) -> Iterator[list[Transition]]:
-    """Episodes until either limit is reached. The limit on steps may cut the last one short."""
+    """Episodes until either limit is reached. The limit on steps may cut the last one short.
+
+    With `keep_interrupted`, so may Ctrl-C, which is then raised after that episode is given.
+    """
     taken = 0
     for number in range(episodes) if episodes else count():
         observation, _ = env.reset(seed=None if number else seed)
         if hasattr(player, "begin"):
             player.begin()
         episode: list[Transition] = []
-        while not episode or not (episode[-1].terminated or episode[-1].truncated):
-            action = player(observation)
-            after, reward, terminated, truncated, _ = env.step(action)
-            taken += 1
-            truncated = truncated or taken == steps
-            episode.append(
-                Transition(observation, action, float(reward), after, terminated, truncated)
-            )
-            observation = after
+        try:
+            while not episode or not (episode[-1].terminated or episode[-1].truncated):
+                action = player(observation)
+                after, reward, terminated, truncated, _ = env.step(action)
+                taken += 1
+                ends = terminated, truncated or taken == steps
+                episode.append(Transition(observation, action, float(reward), after, *ends))
+                observation = after
+        except KeyboardInterrupt:
+            if keep_interrupted and episode:
+                yield [*episode[:-1], episode[-1]._replace(truncated=True)]
+            raise
         yield episode
         if taken == steps:
             return

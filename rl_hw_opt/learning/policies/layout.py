@@ -7,9 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
+from pydantic import NonNegativeInt, PositiveInt
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.learning.policies.networks import Array
+from rl_hw_opt.stored import Record
 
 MASK = "action_mask"
 PLAIN = "observation"  # The name of the one feature of an observation that is no Dict.
@@ -24,6 +26,14 @@ class Layout:
     shapes: dict[str, tuple[int, ...]]
     """Of each feature, the mask included, in alphabetical order."""
     actions: int
+    continuous: bool = False
+    """Only in recordings: an action is a vector, of `actions` numbers."""
+
+    @classmethod
+    def for_recording(cls, observations: spaces.Space, actions: spaces.Space) -> Self:
+        if isinstance(actions, spaces.Box) and len(actions.shape) == 1:
+            return cls(cls.of(observations, spaces.Discrete(1)).shapes, actions.shape[0], True)
+        return cls.of(observations, actions)
 
     @classmethod
     def of(cls, observations: spaces.Space, actions: spaces.Space) -> Self:
@@ -36,14 +46,10 @@ class Layout:
             shapes[name] = tuple(map(int, space.shape))
         return cls(shapes, int(actions.n))
 
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        shapes = {name: tuple(map(int, shape)) for name, shape in sorted(stored["shapes"].items())}
-        return cls(shapes, int(stored["actions"]))
-
     def __str__(self) -> str:
         features = (f"{name} {list(shape)}" for name, shape in self.shapes.items() if name != MASK)
-        return f"{', '.join(features)} and {self.actions} actions"
+        actions = f"{self.actions} {'continuous ' * self.continuous}actions"
+        return f"{', '.join(features)} and {actions}"
 
     @property
     def size(self) -> int:
@@ -62,3 +68,13 @@ class Layout:
             features[name] = rows[:, start : start + prod(shape)].reshape(len(rows), *shape)
             start += prod(shape)
         return features
+
+
+class StoredLayout(Record):
+    shapes: dict[str, tuple[NonNegativeInt, ...]]
+    actions: PositiveInt
+    continuous: bool = False
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(dict(sorted(self.shapes.items())), self.actions, self.continuous)

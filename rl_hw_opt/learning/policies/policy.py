@@ -12,9 +12,10 @@ import numpy as np
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.files import write_atomically
-from rl_hw_opt.learning.policies.layout import MASK, Layout
+from rl_hw_opt.learning.policies.layout import MASK, Layout, StoredLayout
 from rl_hw_opt.learning.policies.networks import NETWORKS, Array, Inputs, Network, Ops
 from rl_hw_opt.learning.policies.preprocessing import LAYERS, Layer
+from rl_hw_opt.stored import StoredFile
 
 FORMAT = 1
 POLICY_FILE = "policy.npz"
@@ -46,11 +47,19 @@ class Blueprint:
             "network": [names[type(self.network)], self.network.model_dump()],
         }
 
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        layers = {key: LAYERS[kind](**values) for key, (kind, values) in stored["layers"].items()}
-        kind, settings = stored["network"]
-        return cls(Layout.from_json(stored["layout"]), layers, NETWORKS[kind].parse(settings))
+
+class _About(StoredFile):
+    """The array `about` of an exported policy."""
+
+    greedy: bool
+    layout: StoredLayout
+    layers: dict[str, tuple[str, dict[str, Any]]]
+    network: tuple[str, dict[str, Any]]
+
+    def blueprint(self) -> Blueprint:
+        layers = {key: LAYERS[kind](**values) for key, (kind, values) in self.layers.items()}
+        kind, settings = self.network
+        return Blueprint(self.layout.layout, layers, NETWORKS[kind].parse(settings))
 
 
 @dataclass(frozen=True)
@@ -108,12 +117,12 @@ class Policy:
         try:
             with np.load(path, allow_pickle=False) as stored:
                 weights = dict(stored)
-            about = json.loads(weights.pop("about").tobytes())
-            if about["format"] != FORMAT:
-                raise ValueError(f"its format is {about['format']}")
-            return cls(Blueprint.from_json(about), weights, bool(about["greedy"]))
+            about = _About.check(json.loads(weights.pop("about").tobytes()), path)
+            return cls(about.blueprint(), weights, about.greedy)
         except OSError as error:
             raise InputError(f"Cannot read the policy {path}: {error.strerror}.") from None
+        except InputError:
+            raise
         except (LookupError, TypeError, ValueError, EOFError, zipfile.BadZipFile):
             raise InputError(f"{path} is not an exported policy of format {FORMAT}.") from None
 

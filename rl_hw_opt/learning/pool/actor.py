@@ -2,7 +2,6 @@
 
 import time
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,13 +21,21 @@ class PoolActor:
         self._snapshot = snapshot
         self._pool = Pool.load(snapshot) if snapshot.exists() else Pool()
         self._due = 0.0
+        self._failure: str | None = None
 
     def exchange(self, request: Request) -> Reply:
-        reply = self._pool.exchange(request)
+        try:
+            reply = self._pool.exchange(request)
+        except Exception as error:
+            self._failure = f"The pool failed: {type(error).__name__}: {error}"
+            raise
         if request.batches and time.monotonic() >= self._due:
-            with suppress(RunError):  # A full disk is the driver's to report, from its own `save`.
-                self.save()
+            self.save()
         return reply
+
+    def failure(self) -> str | None:
+        """For the driver to report. RLlib would only restart a runner that raised it."""
+        return self._failure
 
     def news(self, cursor: Cursor | None = None) -> tuple[Cursor, dict[str, list[FrontItem]]]:
         return self._pool.news(cursor)
@@ -40,6 +47,8 @@ class PoolActor:
         began = time.monotonic()
         try:
             self._pool.save(self._snapshot)
+        except RunError as error:
+            self._failure = str(error)
         finally:  # A large pool is saved less often, to keep that a small share of its time.
             self._due = began + max(SNAPSHOT_SECONDS, 20 * (time.monotonic() - began))
 

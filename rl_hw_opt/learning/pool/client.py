@@ -3,15 +3,17 @@
 import time
 import uuid
 from concurrent.futures import Future, wait
-from typing import Protocol
+from typing import Any, Protocol
 
+from rl_hw_opt.errors import RunError
 from rl_hw_opt.learning.pool.archive import Archive, Change
-from rl_hw_opt.learning.pool.store import ChangeBatch, Cursor, Pool, Reply, Request
+from rl_hw_opt.learning.pool.store import ChangeBatch, Cursor, Pool, Reply, Request, archive_name
 
 
 class Link(Protocol):
-    interval: float
-    """The fewest seconds between two requests of one client."""
+    @property
+    def interval(self) -> float:
+        """The fewest seconds between two requests of one client."""
 
     def submit(self, request: Request) -> Future[Reply]: ...
 
@@ -34,13 +36,26 @@ class LocalLink:
 class PoolClient:
     """The local copy of an archive is the pool's last word on it, plus our changes since."""
 
-    def __init__(self, link: Link | None = None, trial: str = "") -> None:
+    def __init__(self, link: Link | None = None, trial: str = "", shared: bool = True) -> None:
+        """Unless `shared`, the trial has archives of its own, and sees no other's."""
         self.link = link or LocalLink()
         self.trial = trial
-        self._sender = f"{trial}/{uuid.uuid4().hex[:12]}"
+        self._owner = "" if shared else trial
         self._confirmed: dict[str, Archive] = {}
         self._local: dict[str, Archive] = {}
         self._cursors: dict[str, Cursor] = {}
+        self._begin_sending()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_answer": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy is another sender. What the original had yet to send, it sends itself."""
+        vars(self).update(state)
+        self._begin_sending()
+
+    def _begin_sending(self) -> None:
+        self._sender = f"{self.trial}/{uuid.uuid4().hex[:12]}"
         self._pending: list[tuple[str, Change]] = []
         self._unsaved: list[ChangeBatch] = []  # Kept to be sent again, should the pool restart.
         self._numbered = self._applied = 0
@@ -49,15 +64,15 @@ class PoolClient:
 
     def archive(self, problem: str) -> Archive:
         """The local copy, to be read only. The first call for a problem waits to fetch it."""
-        if problem not in self._local:
-            self._confirmed[problem], self._local[problem] = Archive(), Archive()
-            self._cursors[problem] = Cursor()
+        if (name := archive_name(problem, self._owner)) not in self._local:
+            self._confirmed[name], self._local[name] = Archive(), Archive()
+            self._cursors[name] = Cursor()
             self.flush()
-        return self._local[problem]
+        return self._local[name]
 
     def change(self, problem: str, change: Change) -> None:
         self.archive(problem).apply(change)
-        self._pending.append((problem, change))
+        self._pending.append((archive_name(problem, self._owner), change))
         self.poll()
 
     def poll(self, refresh: bool = False) -> None:
@@ -98,8 +113,9 @@ class PoolClient:
         if not (self._answer and self._answer.done()):
             return False
         answer, self._answer = self._answer, None
-        if answer.exception():  # The pool is down. Work goes on, and the batches are sent again.
-            return False
+        if error := answer.exception():  # A pool that is only restarting just answers late.
+            cause = getattr(error, "cause", error)
+            raise RunError(f"The pool failed: {type(cause).__name__}: {cause}") from error
         reply = answer.result()
         self._applied = reply.applied
         self._unsaved = [batch for batch in self._unsaved if batch.number > reply.saved]

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
@@ -21,6 +21,16 @@ from rl_hw_opt.learning.pool.archive import (
 )
 
 FORMAT: Literal[1] = 1
+_OWNED = " of trial "
+
+
+def archive_name(problem: str, owner: str = "") -> str:
+    """An archive goes by its problem's key. One that a trial keeps to itself also names that."""
+    return f"{problem}{_OWNED}{owner}" if owner else problem
+
+
+def problem_of(name: str) -> str:
+    return name.partition(_OWNED)[0]
 
 
 class ChangeBatch(NamedTuple):
@@ -120,11 +130,35 @@ class Pool:
     def news(self, cursor: Cursor | None = None) -> tuple[Cursor, dict[str, list[FrontItem]]]:
         """The items that joined each problem's front after `cursor`, and the next cursor."""
         since = self._since(cursor or Cursor())
-        fresh = {
-            problem: [i for i in archive.front if self._stamps[problem].front[i.point] > since]
-            for problem, archive in self.archives.items()
-        }
-        return self._now, {problem: items for problem, items in fresh.items() if items}
+        fresh: dict[str, list[FrontItem]] = {}
+        for name, archive in self.archives.items():
+            if items := [i for i in archive.front if self._stamps[name].front[i.point] > since]:
+                fresh.setdefault(problem_of(name), []).extend(items)
+        return self._now, fresh
+
+    def carry_over(self, old: str, new: str) -> bool:
+        """Give a problem the start states that it had under an older key, if it has none.
+
+        The key changed because its netlists measure otherwise now, so the measures stay behind.
+        """
+        if old not in self.archives or self.archive_for(new):
+            return False
+        stored = self.archives[old]
+        entries = {key: replace(each, measurements={}) for key, each in stored.entries.items()}
+        self.archives[new] = Archive(stored.capacity, entries, dict(stored.visits))
+        self._stamps[new] = _Stamps(0, dict.fromkeys(entries, 0))
+        return True
+
+    def archive_for(self, problem: str) -> Archive | None:
+        """A problem's start states and front, of all trials together."""
+        found = [each for name, each in self.archives.items() if problem_of(name) == problem]
+        merged = Archive()
+        for archive in found:
+            merged.entries |= archive.entries
+            merged.visits |= archive.visits
+            for item in archive.front:
+                merged.apply(item)
+        return merged if found else None
 
     def summary(self) -> dict[str, Any]:
         """The runners heard from, and each problem's sizes and best states."""

@@ -29,6 +29,10 @@ def spectral_distance(first: ArrayLike, second: ArrayLike) -> float:
     return float(np.linalg.norm(np.atleast_2d(np.subtract(first, second)), 2))
 
 
+def _any_state(state: Any) -> bool:
+    return True
+
+
 @dataclass(frozen=True)
 class Judge:
     """What the pool must be told about states that it cannot look inside."""
@@ -42,13 +46,13 @@ class Judge:
     gain: Callable[[float], float] | None = None
     """From a cost, for `ppa_driven`. By default, the fraction of the start's cost that is saved."""
     distance: Callable[[Any, Any], float] = spectral_distance
-    fits: Callable[[Any], bool] = lambda state: True
+    fits: Callable[[Any], bool] = _any_state
     """Whether this trial can start from a state."""
 
 
 class Pick(NamedTuple):
     position: int
-    """In the pool, oldest first; -1 for the start state when the pool has no usable entry."""
+    """In the pool, oldest first; -1 for a state that is not in it."""
     state: Any
     measurement: Measurement | None
     """None if only other evaluators have seen this state."""
@@ -84,6 +88,8 @@ class PoolView:
                     client.change(problem, item)
         best = Best(self._start_cost, start, measurement.values, client.trial)
         first = tuple(entries) if self._capacity else ()
+        newest = [entry for entry, _ in first[-self._capacity :]]
+        self._first_starts = [entry for entry in newest if judge.fits(entry.state)]
         client.change(problem, Begin(self._ranking, best, first, self._capacity))
 
     @property
@@ -152,6 +158,14 @@ class PoolView:
         else:
             warnings.warn(f"{policy} needs an agent's scorer. Picking at random.", stacklevel=1)
         return picks[rng.choice(len(picks), p=chances)]
+
+    def pick_as_at_first(self, rng: np.random.Generator) -> Pick:
+        """A draw from the states that this view began with, whatever the pool has become."""
+        if not self._first_starts:
+            return self._fallback
+        entry = self._first_starts[rng.choice(len(self._first_starts))]
+        keys, key = list(self.archive.entries), state_key(entry.state)
+        return self._pick(keys.index(key) if key in keys else -1, entry)
 
     def visit(self, pick: Pick, measurement: Measurement) -> None:
         """Count a reset from `pick`. Another trial's find may be this trial's best."""

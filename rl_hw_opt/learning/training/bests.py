@@ -18,14 +18,17 @@ class Bests:
     points: dict[str, list[Point]] = field(default_factory=dict)
     power: dict[str, float] = field(default_factory=dict)
     ppa: dict[str, float] = field(default_factory=dict)
+    start_ppa: dict[str, float] = field(default_factory=dict)
 
-    def note(self, problem: str, info: Mapping[str, Any]) -> None:
+    def note(self, problem: str, start_ppa: float, info: Mapping[str, Any]) -> None:
+        self.start_ppa[problem] = start_ppa
         self.ppa[problem] = min(self.ppa.get(problem, inf), info["avg_ppa"])
         if isinstance(info.get("area"), list) and info["area"]:
             points = list(zip(info["area"], info["delay"], strict=True))
             self._add(problem, points, min(info["power"]))
 
     def absorb(self, other: "Bests") -> None:
+        self.start_ppa |= other.start_ppa
         for problem, ppa in other.ppa.items():
             self.ppa[problem] = min(self.ppa.get(problem, inf), ppa)
         for problem, points in other.points.items():
@@ -38,6 +41,7 @@ class Bests:
     def metrics(self, references: Mapping[str, Point]) -> dict[str, float]:
         """Means over the problems that it has seen. One it has not has no hypervolume."""
         bests = {
+            "start_ppa": list(self.start_ppa.values()),
             "best_ppa": list(self.ppa.values()),
             "best_area": [points[0][0] for points in self.points.values()],
             "best_delay": [points[-1][1] for points in self.points.values()],

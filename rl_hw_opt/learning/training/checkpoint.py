@@ -1,31 +1,54 @@
-"""What a checkpoint says about the trial that made it, in plain JSON."""
+"""Our own files in a checkpoint, beside RLlib's pickles."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from pydantic import Field, field_validator
 
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.stored import Record, StoredFile
 
-FORMAT = 1
 _ABOUT_FILE = "trial.json"
+PROGRESS_FILE = "progress.json"
 
 
-class About(NamedTuple):
+class About(StoredFile):
+    """The trial that made the checkpoint."""
+
     run: str
     config: dict[str, Any]
 
+    @field_validator("config")
+    @classmethod
+    def _names_an_environment(cls, config: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(config.get("env"), str):
+            raise ValueError("it names no env")
+        return config
+
+
+class StoredBests(Record):
+    """The fields of `Bests`."""
+
+    points: dict[str, list[tuple[float, float]]]
+    power: dict[str, float]
+    ppa: dict[str, float]
+    start_ppa: dict[str, float] = Field(default_factory=dict)
+
+
+class TrialProgress(StoredFile):
+    """What a resumed trial needs that RLlib does not save."""
+
+    tally: StoredBests
+    counters: dict[str, int | float]
+    cyclers: dict[str, tuple[int, int]]
+
 
 def write_about(checkpoint: Path, run: str, config: Mapping[str, Any]) -> None:
-    about = {"format": FORMAT, "run": run, "config": config}
-    (checkpoint / _ABOUT_FILE).write_text(json.dumps(about, indent=1, default=str))
+    About(run=run, config=dict(config)).write(checkpoint / _ABOUT_FILE)
 
 
 def read_about(checkpoint: Path) -> About:
-    try:
-        about = json.loads((checkpoint / _ABOUT_FILE).read_text(encoding="utf-8-sig"))
-        if about["format"] == FORMAT and isinstance(about["config"]["env"], str):
-            return About(about["run"], about["config"])
-    except (OSError, ValueError, LookupError, TypeError):
-        pass
-    raise InputError(f"{checkpoint} is not a checkpoint of `rllib train` in format {FORMAT}.")
+    if not (checkpoint / _ABOUT_FILE).exists():
+        raise InputError(f"{checkpoint} is not a checkpoint of `rllib train`: no {_ABOUT_FILE}.")
+    return About.read(checkpoint / _ABOUT_FILE)

@@ -101,20 +101,31 @@ def show_best_costs(summary: dict[str, Any]) -> None:
         _print(title, ["problem", "cost", "found by"], rows[:MOST_ROWS])
 
 
+def _ranked(trials: Sequence[Any], metric: str, mode: str) -> list[tuple[Any, float]]:
+    """The trials whose last result has the metric, with its value, best first."""
+    values = [(trial, flatten_dict(trial.last_result).get(metric)) for trial in trials]
+    known = [(trial, value) for trial, value in values if value is not None and value == value]
+    return sorted(known, key=lambda pair: pair[1], reverse=mode == "max")
+
+
+def show_checkpoint(trials: Sequence[Any], metric: str, mode: str) -> None:
+    ranked = [trial for trial, _ in _ranked(trials, metric, mode)]
+    for trial in [trial for trial in (*ranked, *trials) if trial.checkpoint][:1]:
+        whose = "the best trial" if trial in ranked[:1] else f"trial {trial.trial_id}"
+        print(f"Checkpoint{f' of {whose}' if len(trials) > 1 else ''}: {trial.checkpoint.path}")
+
+
 def show_trials(trials: Sequence[Any], metric: str, mode: str) -> None:
-    values = {trial: flatten_dict(trial.last_result).get(metric) for trial in trials}
-    ranked = [trial for trial, value in values.items() if value is not None and value == value]
-    ranked.sort(key=values.__getitem__, reverse=mode == "max")
     rows = [
         [
             trial.trial_id,
-            f"{values[trial]:.5g}",
+            f"{value:.5g}",
             str(trial.last_result["training_iteration"]),
             ", ".join(
                 f"{k.rpartition('/')[2]}={_short(v)}" for k, v in trial.evaluated_params.items()
             ),
         ]
-        for trial in ranked[:MOST_ROWS]
+        for trial, value in _ranked(trials, metric, mode)[:MOST_ROWS]
     ]
     _print("Trials, best first", ["trial", metric, "iterations", "settings"], rows)
 

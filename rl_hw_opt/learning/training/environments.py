@@ -14,10 +14,12 @@ from rl_hw_opt.learning.agents.scorers import Novelty, state_values
 from rl_hw_opt.learning.envs.base import BaseEnv, Runner
 from rl_hw_opt.learning.envs.registry import ENVIRONMENTS, make_env
 from rl_hw_opt.learning.envs.wrappers import hand_scorer
-from rl_hw_opt.learning.pool.client import Link, PoolClient
+from rl_hw_opt.learning.pool.actor import ActorLink
+from rl_hw_opt.learning.pool.client import PoolClient
 from rl_hw_opt.learning.training.bests import Bests
 from rl_hw_opt.learning.training.broadcast import fetch
 
+FLUSH_SECONDS = 120.0
 _TICKET = "_ticket"
 
 
@@ -25,7 +27,8 @@ _TICKET = "_ticket"
 class RunnerSetup:
     """What the driver sends to the env runners of a trial."""
 
-    link: Link | None
+    link: ActorLink | None
+    shares_pool: bool
     prepared: Any
     envs_per_runner: int
     runner_cpus: float
@@ -57,7 +60,11 @@ class _Maker:
         ticket = config.pop(_TICKET, None)
         if not self._pool:
             self._setup = setup = fetch(ticket["handout"]) if ticket else None
-            self._pool = PoolClient(setup.link, ticket["trial"]) if setup else PoolClient()
+            self._pool = (
+                PoolClient(setup.link, ticket["trial"], setup.shares_pool)
+                if setup
+                else PoolClient()
+            )
         worker, number = getattr(context, "worker_index", 0), next(self._numbers)
         if not (setup := self._setup):
             return _SeededOnce(make_env(self._env_id, config, Runner(worker + number, self._pool)))
@@ -87,7 +94,8 @@ class _NotingBests(gymnasium.Wrapper):
     def step(self, action: Any) -> Any:
         *outcome, info = self.env.step(action)
         if "avg_ppa" in info and not info["imagined"]:
-            self.bests.note(cast(Any, self.unwrapped).task.benchmark.problem.key, info)
+            task = cast(Any, self.unwrapped).task
+            self.bests.note(task.benchmark.problem.key, task.start.cost.ppa, info)
         return *outcome, info
 
 
@@ -141,11 +149,12 @@ def take_news(env_runner: Any) -> RunnerNews:
     return news
 
 
-def flush_pool(env_runner: Any) -> None:
-    for env in _environments(env_runner)[:1]:
-        env.unwrapped.pool.flush()
+def flush_pool(env_runner: Any) -> bool:
+    """Whether the pool now has all that this runner found. Its environments share one client."""
+    return all(env.unwrapped.pool.flush(FLUSH_SECONDS) for env in _environments(env_runner)[:1])
 
 
 def set_cyclers(env_runner: Any, positions: dict[str, Any]) -> None:
     for base in (env.unwrapped for env in _environments(env_runner)):
-        base.cycler.position = tuple(positions.get(str(base.runner.index), base.cycler.position))
+        if position := positions.get(str(base.runner.index)):
+            base.cycler.restore(position)

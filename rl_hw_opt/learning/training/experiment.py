@@ -19,7 +19,7 @@ from pydantic import (
 
 from rl_hw_opt.errors import InputError, did_you_mean
 from rl_hw_opt.learning.envs.base import Runner
-from rl_hw_opt.learning.envs.registry import ENVIRONMENTS, make_env, parse_settings
+from rl_hw_opt.learning.envs.registry import ENVIRONMENTS, make_env, parse_settings, registered_name
 from rl_hw_opt.learning.training import older, sweeps
 from rl_hw_opt.learning.training.yaml_files import read_yaml
 from rl_hw_opt.settings import Settings, as_listed
@@ -29,8 +29,16 @@ ALGORITHMS = ("APPO", "BC", "CQL", "DQN", "DreamerV3", "IMPALA", "IQL", "MARWIL"
 OFFLINE = ("BC", "CQL", "IQL", "MARWIL")
 RETURN = "env_runners/episode_return_mean"
 STEPS = "num_env_steps_sampled_lifetime"
+FIXED_RETURN = "fixed_starts/return_mean"
+FIXED_RANDOM_RETURN = "fixed_starts/random_return_mean"
 _CLOCKS = ("training_iteration", "time_total_s", "time_since_restore", "iterations_since_restore")
-_RISING = (*_CLOCKS, "hypervolume", "evaluations", *dict.fromkeys(older.METRICS.values()))
+_RISING = (
+    *_CLOCKS,
+    "hypervolume",
+    "evaluations",
+    FIXED_RETURN,
+    *dict.fromkeys(older.METRICS.values()),
+)
 _FALLING = ("best_area", "best_delay", "best_power", "best_ppa")
 
 
@@ -57,12 +65,24 @@ class SchedulerSettings(Settings):
         return str(name).lower().replace("asynchyperband", "asha")
 
 
+class FixedStarts(Settings):
+    """Evaluation from the same starts every time, beside random play."""
+
+    episodes: int = Field(default=10, ge=0, le=10_000)
+    """With 0, there is none."""
+    interval: PositiveInt | None = None
+    """Iterations between evaluations. By default they add about a tenth to the steps."""
+
+
 class Experiment(Settings):
     run: str = "PPO"
     config: dict[str, Any]
     """The agent's settings, with `env` and `env_config`. Any of them may be swept."""
     stop: dict[str, float] = Field(default_factory=dict)
     """A trial ends when any of these metrics reaches its value."""
+    pool: Literal["shared", "per_trial"] = "shared"
+    """Whether trials start episodes from each other's states, or are independent."""
+    fixed_starts: FixedStarts = FixedStarts()
     num_samples: PositiveInt = 1
     max_concurrent_trials: PositiveInt | None = None
     scheduler: SchedulerSettings = SchedulerSettings()
@@ -85,10 +105,12 @@ class Experiment(Settings):
     def from_user(cls, values: Mapping[str, Any]) -> Self:
         present = older.rename(values, older.EXPERIMENT_KEYS)
         config = dict(older.mapping(present.get("config"), "config"))
-        if "env" in present and config.setdefault("env", present["env"]) != present.pop("env"):
-            raise InputError("env is given twice, in config and beside it. Keep one.")
+        if "env" in present:
+            beside = registered_name(present.pop("env"))
+            if registered_name(config.setdefault("env", beside)) != beside:
+                raise InputError("env is given twice, in config and beside it. Keep one.")
         if "env" in config:
-            config["env"] = as_listed(config["env"], ENVIRONMENTS)
+            config["env"] = registered_name(config["env"])
         present["config"] = config
         if "run" in present:
             present["run"] = as_listed(present["run"], ALGORITHMS)
@@ -140,23 +162,34 @@ class Experiment(Settings):
             _check_env(present.get("env"), older.mapping(present.get("env_config"), "env_config"))
             for name in self.metrics:
                 self._check_metric(name, present)
+            if self.fixed_starts != FixedStarts() and self.fixed_starts.episodes:
+                _need_ours("fixed_starts", present["env"])
 
     def _check_metric(self, name: str, config: Mapping[str, Any]) -> None:
         if name not in (known := (*_RISING, *_FALLING)):
             raise InputError(
                 f"Unknown metric '{name}' in stop or metric. {did_you_mean(name, known)}"
             )
-        if name.startswith("evaluation/"):
+        if name == FIXED_RETURN:
+            _need_ours(f"'{name}'", config["env"])
+            if not self.fixed_starts.episodes:
+                raise InputError(f"'{name}' is never reported while fixed_starts has no episodes.")
+        elif name.startswith("evaluation/"):
             if not config.get("evaluation_interval"):
                 raise InputError(f"'{name}' is never reported unless evaluation_interval is set.")
         elif self.run in OFFLINE and name not in _CLOCKS:
             raise InputError(f"{self.run} plays no episodes, so it never reports '{name}'.")
 
 
+def _need_ours(setting: str, env: str) -> None:
+    if registered_name(env) not in ENVIRONMENTS:
+        raise InputError(f"{setting} is not for {env}. Use RLlib's evaluation_interval there.")
+
+
 def _check_env(env: Any, env_config: Mapping[str, Any]) -> None:
     if not isinstance(env, str):
         raise InputError(f"env must name an environment, such as {next(iter(ENVIRONMENTS))}.")
-    if env in ENVIRONMENTS:
+    if (env := registered_name(env)) in ENVIRONMENTS:
         parse_settings(env, env_config, "env_config")
     elif env not in gymnasium.registry and ":" not in env:  # `module:Id` is Gymnasium's own form.
         known = [*ENVIRONMENTS, *gymnasium.registry]
@@ -165,7 +198,7 @@ def _check_env(env: Any, env_config: Mapping[str, Any]) -> None:
 
 def open_env(env_id: str, env_config: Mapping[str, Any], prepared: Any = None) -> gymnasium.Env:
     _check_env(env_id, env_config)
-    if env_id in ENVIRONMENTS:
+    if (env_id := registered_name(env_id)) in ENVIRONMENTS:
         return make_env(env_id, env_config, Runner(prepared=prepared))
     try:
         return gymnasium.make(env_id, **env_config)

@@ -8,6 +8,7 @@ from typing import Any
 
 import ray
 
+from rl_hw_opt.errors import RunError
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.results.folder import FRONT_FILE, FrontWriter, StoredFront
 from rl_hw_opt.hardware.results.front import Entry, Front
@@ -86,7 +87,9 @@ class FrontCollector:
             while not self.error and not stopped.wait(max(POLL_SECONDS, _REST * spent)):
                 began = time.thread_time()
                 try:
-                    self._collect(link)
+                    with suppress(TimeoutError):  # The pool is restarting, or busy.
+                        self._collect(link)
+                        self._raise_failure(link)
                 except Exception as error:
                     self.error = error
                 spent = time.thread_time() - began
@@ -100,26 +103,39 @@ class FrontCollector:
             thread.join()
             if self.error:
                 raise self.error
-            with suppress(ray.exceptions.RayError):  # The front on disk stands without the pool.
-                self.summary = ray.get(link.actor.summary.remote(), timeout=_POOL_TIMEOUT)
-                self._save_pool(link)
-            self._collect(link)
+            self._collect_last(link)
 
-    def _save_pool(self, link: ActorLink) -> None:
+    def _collect_last(self, link: ActorLink) -> None:
         try:
-            ray.get(link.actor.save.remote(), timeout=_POOL_TIMEOUT)
-        except ray.exceptions.RayTaskError as error:
-            raise error.cause from None
+            _ask(link.actor.save)
+            self._collect(link)
+            self.summary = _ask(link.actor.summary)
+            self._raise_failure(link)
+        except TimeoutError:
+            raise RunError(
+                f"The pool gave no answer for {_POOL_TIMEOUT:g} s, so the results in "
+                f"{self.storage.location} lack its last finds."
+            ) from None
 
     def _collect(self, link: ActorLink) -> None:
-        try:
-            self._cursor, news = ray.get(
-                link.actor.news.remote(self._cursor), timeout=_POOL_TIMEOUT
-            )
-        except ray.exceptions.RayError:  # The pool is restarting.
-            return
+        self._cursor, news = _ask(link.actor.news, self._cursor)
         for key in news.keys() & self.fronts.keys():
             kept = self.fronts[key]
             if [item for item in news[key] if kept.front.add(to_entry(kept.problem, item))]:
                 kept.write()
         self.storage.upload()
+
+    def _raise_failure(self, link: ActorLink) -> None:
+        if failure := _ask(link.actor.failure):
+            raise RunError(failure)
+
+
+def _ask(method: Any, *arguments: Any) -> Any:
+    """Call the pool actor. Ray's `GetTimeoutError` is a `TimeoutError`."""
+    try:
+        return ray.get(method.remote(*arguments), timeout=_POOL_TIMEOUT)
+    except TimeoutError:
+        raise
+    except ray.exceptions.RayError as error:
+        cause = getattr(error, "cause", None) or error
+        raise RunError(f"The pool failed: {type(cause).__name__}: {cause}") from error

@@ -17,18 +17,20 @@ from ray.tune.registry import get_trainable_cls
 
 from rl_hw_opt.errors import InputError, did_you_mean
 from rl_hw_opt.learning.agents.factory import DEFAULTS, OFFLINE_OPTIONS, default_network, make_agent
+from rl_hw_opt.learning.agents.offline_data import read_recordings_in_process
 from rl_hw_opt.learning.agents.options import apply_options
 from rl_hw_opt.learning.envs.circuits.base_settings import CircuitSettings
-from rl_hw_opt.learning.envs.registry import ENVIRONMENTS, parse_settings
+from rl_hw_opt.learning.envs.registry import ENVIRONMENTS, parse_settings, registered_name
 from rl_hw_opt.learning.envs.settings import EnvSettings
 from rl_hw_opt.learning.playing.episodes import RandomPlayer, play
-from rl_hw_opt.learning.playing.recording import Recording
+from rl_hw_opt.learning.playing.recording import Recording, is_ours
 from rl_hw_opt.learning.policies.layout import Layout, feature_spaces
 from rl_hw_opt.learning.policies.policy import Policy
 from rl_hw_opt.learning.training.environments import ResetScorers
 from rl_hw_opt.learning.training.experiment import OFFLINE, open_env
 from rl_hw_opt.learning.training.model import Model
 from rl_hw_opt.learning.training.older import mapping, modernise
+from rl_hw_opt.learning.training.output import RecordSamples, record_to
 
 _FAULT_TOLERANCE = {
     "sample_timeout_s": None,  # Or RLlib drops slow steps.
@@ -36,6 +38,7 @@ _FAULT_TOLERANCE = {
 }
 _VECTOR_ENVIRONMENTS = 8
 _LEAST_FRAGMENT = 32  # Steps of one environment in a batch: more than most episodes have.
+_CONTINUOUS_ONLY = ("CQL", "IQL")
 _OWN_KEYS = {"critic", "objectives", "warm_start"}
 _OWN_MODEL_KEYS = {"network", "preprocessing", "fit_on"}
 
@@ -52,10 +55,16 @@ class TrialPlan:
         """By key, the problems that will have a front."""
         return getattr(self.prepared, "problems", {})
 
+    @property
+    def circuits(self) -> list[Any]:
+        """The `Problem` of each circuit, with a front or without."""
+        return [each.problem for each in getattr(self.prepared, "benchmarks", ())]
+
 
 def make_plan(run: str, config: Mapping[str, Any], earlier: Iterable[TrialPlan] = ()) -> TrialPlan:
     options = modernise(config)
-    env_id, env_config = options.pop("env"), mapping(options.pop("env_config", {}), "env_config")
+    env_id, output = registered_name(options.pop("env")), options.pop("output", None)
+    env_config = mapping(options.pop("env_config", {}), "env_config")
     settings = parse_settings(env_id, env_config, "env_config") if env_id in ENVIRONMENTS else None
     prepared = _prepare(settings, earlier) if settings else None
     if (run in OFFLINE) != ("input_" in options):
@@ -73,6 +82,9 @@ def make_plan(run: str, config: Mapping[str, Any], earlier: Iterable[TrialPlan] 
             agent = _our_agent(run, env, _with_objectives(options, settings))
         else:
             agent = _rllib_agent(run, env, options)
+        if output:
+            record_to(agent, output, _recorded_layout(run, env, options, agent))
+            callbacks.append(RecordSamples)
         agent.environment(env_id, env_config=env_config).callbacks([ResetScorers, *callbacks])
         quick = isinstance(settings, CircuitSettings) and settings.reward_type != "simulate"
         if quick and not options.keys() & {"num_envs_per_env_runner", "rollout_fragment_length"}:
@@ -84,6 +96,18 @@ def make_plan(run: str, config: Mapping[str, Any], earlier: Iterable[TrialPlan] 
         if quick:
             _compile_kernels(env)
     return TrialPlan(agent, settings, prepared)
+
+
+def _recorded_layout(
+    run: str, env: gymnasium.Env, options: Mapping[str, Any], agent: Any
+) -> Layout:
+    if run in OFFLINE:
+        raise InputError(f"{run} plays no training episodes, so it has no output. Remove that.")
+    if "blueprint" not in agent.model_config and _connectors(env, dict(options)):
+        raise InputError(
+            f"With {run}, output needs a Box of observations and no observation_filter."
+        )
+    return Layout.for_recording(env.observation_space, env.action_space)
 
 
 def _prepare(settings: EnvSettings, earlier: Iterable[TrialPlan]) -> Any:
@@ -176,16 +200,34 @@ def _rllib_agent(run: str, env: gymnasium.Env, options: dict[str, Any]) -> Algor
         raise InputError(f"'{name}' needs PPO, DQN or BC, discrete actions and a plain model.")
     for name in model.keys() - known:
         raise InputError(f"Unknown setting '{name}' in model. {did_you_mean(name, known)}")
-    connectors: list[Any] = [FlattenObservations] * (
-        not isinstance(env.observation_space, spaces.Box)
-    )
-    connectors += [MeanStdFilter] * _filters_observations(options)
+    if run in _CONTINUOUS_ONLY and not isinstance(env.action_space, spaces.Box):
+        raise InputError(f"{run} needs continuous actions. For these, use BC or MARWIL.")
+    if "input_" in options and is_ours(path := Path(str(options["input_"])).expanduser()):
+        if _connectors(env, dict(options)) or len(env.observation_space.shape or ()) != 1:
+            raise InputError(
+                f"With {run}, input needs flat observations and no observation_filter."
+            )
+        layout = Layout.for_recording(env.observation_space, env.action_space)
+        options["input_"] = list(map(str, Recording(path.absolute(), layout).files()))
+        options.setdefault("input_compress_columns", [])
+    connectors = _connectors(env, options)
     agent = get_trainable_cls(run).get_default_config().rl_module(model_config=model)
     if connectors:
         agent.env_runners(env_to_module_connector=lambda *_, **__: [each() for each in connectors])
     apply_options(agent, {"num_env_runners": 0, **(OFFLINE_OPTIONS if run in OFFLINE else {})})
+    if run in OFFLINE:
+        agent.environment(observation_space=env.observation_space, action_space=env.action_space)
+    if run == "CQL":  # RLlib's default for it is one that RLlib refuses.
+        agent.lr = None
     apply_options(agent, options)
+    read_recordings_in_process(agent)
     return agent
+
+
+def _connectors(env: gymnasium.Env, options: dict[str, Any]) -> list[Any]:
+    """What must change observations before RLlib's own modules see them."""
+    is_array = isinstance(env.observation_space, spaces.Box)
+    return [FlattenObservations] * (not is_array) + [MeanStdFilter] * _filters_observations(options)
 
 
 def _filters_observations(options: dict[str, Any]) -> bool:

@@ -3,31 +3,45 @@
 import io
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from ray import tune
 from ray.tune.utils import flatten_dict
 
-from rl_hw_opt.learning.training.experiment import RETURN, STEPS
+from rl_hw_opt.learning.training.experiment import FIXED_RANDOM_RETURN, FIXED_RETURN, RETURN, STEPS
 from rl_hw_opt.learning.training.fronts import FrontCollector
 
 ROW_SECONDS = 4.0
 PICTURE_SECONDS = 60.0
 _HEADER_EVERY = 40
+
+
+class _Column(NamedTuple):
+    heading: str
+    form: str
+    meaning: str = ""
+
+
 _COLUMNS = {
-    "training_iteration": ("iteration", ".0f"),
-    "time_total_s": ("seconds", ".0f"),
-    STEPS: ("steps", ".0f"),
-    RETURN: ("return", ".5g"),
-    f"evaluation/{RETURN}": ("evaluation", ".5g"),
-    "learners/default_policy/policy_loss": ("loss", ".4g"),
-    "best_ppa": ("best cost", ".5g"),
-    "best_area": ("least area", ".5g"),
-    "best_delay": ("least delay", ".4f"),
-    "hypervolume": ("hypervolume", ".4f"),
-    "front_size": ("front", ".0f"),
-    "failures": ("failures", ".0f"),
+    "training_iteration": _Column("iteration", ".0f"),
+    "time_total_s": _Column("seconds", ".0f"),
+    STEPS: _Column("steps", ".0f"),
+    RETURN: _Column("return", ".5g", "the mean total reward of recent training episodes"),
+    FIXED_RETURN: _Column("agent", ".5g", "the agent's latest mean return from fixed starts"),
+    FIXED_RANDOM_RETURN: _Column(
+        "random", ".5g", "random play's from the same starts: an agent above it has learnt"
+    ),
+    f"evaluation/{RETURN}": _Column("evaluation", ".5g", "the mean return of RLlib's evaluation"),
+    "learners/default_policy/policy_loss": _Column("loss", ".4g", "the policy's training loss"),
+    "best_ppa": _Column("best cost", ".5g", "the lowest cost of a state that this trial has met"),
+    "best_area": _Column("least area", ".5g", "of this trial's netlists, in the library's unit"),
+    "best_delay": _Column("least delay", ".4f", "of this trial's netlists, in ns"),
+    "hypervolume": _Column(
+        "hypervolume", ".4f", "how much area and delay those netlists beat: higher is better"
+    ),
+    "front_size": _Column("front", ".0f", "netlists in the pool that no other beats in everything"),
+    "failures": _Column("failures", ".0f", "syntheses or compiles that failed"),
 }
 
 
@@ -38,6 +52,7 @@ class ProgressDisplay(tune.Callback):
         self._collector = collector
         self._columns: list[str] = []
         self._rows = 0
+        self._introduced: set[str] = set()
         self._restarts: dict[str, int] = {}
         self._shown_at: dict[str, float] = {}
         self._drawn_at = time.monotonic() - 0.75 * PICTURE_SECONDS
@@ -81,16 +96,22 @@ class ProgressDisplay(tune.Callback):
             for name in _COLUMNS
             if (name in result or name in self._columns) and not name.startswith(hidden)
         ]
+        for column in (_COLUMNS[name] for name in columns if name not in self._columns):
+            if column.meaning:
+                print(f"  {column.heading:12} {column.meaning}")
+        if "start_ppa" in result and trial not in self._introduced:
+            self._introduced.add(trial)
+            print(f"Trial {trial} starts from a cost of {result['start_ppa']:.5g}.")
         if columns != self._columns or self._rows % _HEADER_EVERY == 0:
             self._columns = columns
-            print(_row("trial", columns, [_COLUMNS[name][0] for name in columns]))
-        figures = [format(result.get(name, np.nan), _COLUMNS[name][1]) for name in columns]
+            print(_row("trial", columns, [_COLUMNS[name].heading for name in columns]))
+        figures = [format(result.get(name, np.nan), _COLUMNS[name].form) for name in columns]
         print(_row(trial, columns, [text.replace("nan", "-") for text in figures]), flush=True)
         self._rows += 1
 
 
 def _row(trial: str, columns: list[str], texts: list[str]) -> str:
-    widths = (max(len(_COLUMNS[name][0]), 7) for name in columns)
+    widths = (max(len(_COLUMNS[name].heading), 7) for name in columns)
     return "  ".join([trial.ljust(11), *map(str.rjust, texts, widths)])
 
 

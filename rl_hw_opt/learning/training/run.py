@@ -10,6 +10,7 @@ from ray.tune.experiment import Trial as TuneTrial
 
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.hardware.results.report import write_report
+from rl_hw_opt.learning.agents.retired import is_ignored, without_ignored
 from rl_hw_opt.learning.policies.layout import Layout
 from rl_hw_opt.learning.policies.policy import POLICY_FILE, Policy, newest_checkpoint
 from rl_hw_opt.learning.pool.actor import start_pool
@@ -21,7 +22,7 @@ from rl_hw_opt.learning.training.experiment import Experiment
 from rl_hw_opt.learning.training.fronts import FrontCollector
 from rl_hw_opt.learning.training.plan import TrialPlan, make_plan
 from rl_hw_opt.learning.training.progress import ProgressDisplay, draw_fronts
-from rl_hw_opt.learning.training.storage import POOL_FILE, Storage
+from rl_hw_opt.learning.training.storage import POOL_FILE, Storage, StoredExperiment
 from rl_hw_opt.learning.training.trial import Trial, TrialSetup
 from rl_hw_opt.scratch import sweep
 
@@ -35,27 +36,34 @@ class TrialsFailed(RunError):
 class TrainingRun:
     """Making one finds what is wrong with the experiment's settings and files, without Ray."""
 
-    def __init__(self, name: str, experiment: Experiment) -> None:
-        self.experiment = experiment
+    def __init__(self, name: str, experiment: Experiment, resume: bool = False) -> None:
+        self.experiment, self._resume = experiment, resume
         self.storage = Storage(experiment.storage_path, name)
         self._plans: list[TrialPlan] = []
+        for key in (key for key in experiment.config if resume and is_ignored(key, experiment.run)):
+            print(f"'{key}' has no effect in today's RLlib, and is passed over.")
         for each in sweeps.examples(experiment.config):
-            self._plans.append(make_plan(experiment.run, each, self._plans))
+            self._plans.append(self._plan(each))
         self._collector = FrontCollector(self.storage)
         self._ranking = experiment.ranking(any(plan.problems for plan in self._plans))
         self._restore = self._read_checkpoint(experiment.restore) if experiment.restore else {}
         for plan in self._plans:
             self._check_metrics(plan)
 
+    def _plan(self, config: dict[str, Any]) -> TrialPlan:
+        if self._resume:
+            config = without_ignored(config, self.experiment.run)
+        return make_plan(self.experiment.run, config, self._plans)
+
     def check_resources(self, nodes: list[dict[str, float]]) -> None:
         for plan in self._plans:
             tuning.check_resources(_resources(plan), nodes)
 
-    def train(self, earlier: dict[str, Any] | None, can_grow: bool) -> None:
+    def train(self, earlier: StoredExperiment | None, can_grow: bool) -> None:
         """`earlier` holds the settings of the run to resume."""
         progress, began = ProgressDisplay(self._collector), time.monotonic()
         if (self.storage.folder / POOL_FILE).exists():
-            Pool.load(self.storage.folder / POOL_FILE)  # Here, a damaged one gets its message.
+            self._open_pool(self.storage.folder / POOL_FILE)
         until = "" if self.experiment.stop else " There is no stop, so it runs until Ctrl-C."
         print(f"Training {self.storage.name} in {self.storage.location}.{until}", flush=True)
         self._fit(progress, earlier, can_grow)
@@ -73,15 +81,26 @@ class TrainingRun:
                 f"{tuning.failure_reason(failed[0])}\nDetails are in {failed[0].path}/error.txt."
             )
 
+    def _open_pool(self, path: Path) -> None:
+        """Here, and not in its actor, a damaged pool gets its message."""
+        pool = Pool.load(path)
+        for problem in (problem for plan in self._plans for problem in plan.circuits):
+            if pool.carry_over(problem.released_key, problem.key):
+                pool.save(path)
+                print(
+                    f"This version measures {problem.function.name} otherwise. Its start states "
+                    "are measured again, and a new front begins beside the earlier one."
+                )
+
     def _fit(
-        self, progress: ProgressDisplay, earlier: dict[str, Any] | None, can_grow: bool
+        self, progress: ProgressDisplay, earlier: StoredExperiment | None, can_grow: bool
     ) -> None:
         experiment, storage = self.experiment, self.storage
         ours = any(plan.settings for plan in self._plans)
         link = start_pool(storage.folder / POOL_FILE) if ours else None
 
         def admit(config: dict[str, Any]) -> Any:
-            plan = make_plan(experiment.run, config, self._plans)
+            plan = self._plan(config)
             if not can_grow:
                 tuning.check_resources(_resources(plan), tuning.cluster_nodes())
             references = self._collector.follow(plan)
@@ -94,7 +113,7 @@ class TrainingRun:
             self._collector.follow(plan)
         tuner = None
         if earlier:
-            extend = earlier["stop"] != experiment.stop
+            extend = earlier.stop != experiment.stop
             tuner = tuning.resumed_tuner(experiment, storage, progress, extend)
         try:
             tuner = tuner or tuning.new_tuner(experiment, storage, self._ranking, progress)
@@ -135,8 +154,7 @@ class TrainingRun:
         if report:
             draw_fronts(self._collector)
         self.storage.upload()
-        for checkpoint in [trial.checkpoint for trial in trials if trial.checkpoint][:1]:
-            print(f"Checkpoint{'' if len(trials) == 1 else ' of one trial'}: {checkpoint.path}")
+        closing.show_checkpoint(trials, *self._ranking)
 
     def sweep_scratch(self) -> None:
         for folder in {plan.settings.scratch_dir for plan in self._plans if plan.settings}:

@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rl_hw_opt.errors import InputError, RunError
+from rl_hw_opt.scratch import Scratch
 
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -55,10 +55,10 @@ def connect(
 
     options: dict[str, Any] = {"log_to_driver": verbose, "configure_logging": verbose}
     handler = signal.getsignal(signal.SIGTERM)
-    with tempfile.TemporaryDirectory(prefix="rl-hw-opt-home-") as home:
+    with Scratch() as home:
         try:
             if is_local(address):
-                context = _start(Path(home), num_cpus=cpus, include_dashboard=dashboard, **options)
+                context = _start(home, num_cpus=cpus, include_dashboard=dashboard, **options)
             else:
                 context = _join(address, cpus, dashboard, options)
             signal.signal(signal.SIGTERM, handler)  # Ray's own would exit without saving.

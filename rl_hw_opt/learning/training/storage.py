@@ -2,7 +2,6 @@
 
 import fcntl
 import hashlib
-import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -12,15 +11,29 @@ from pathlib import Path
 from typing import Any
 
 from pyarrow import fs
+from pydantic import ConfigDict
 
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.files import cache_folder, write_atomically
 from rl_hw_opt.learning.training.experiment import Experiment
+from rl_hw_opt.stored import StoredFile
 
-FORMAT = 1
 POOL_FILE = "pool.json"
 _RECORD = "experiment.json"
-_FIXED = ("run", "config", "num_samples", "search_alg")  # What a resumed run cannot change.
+_FIXED = ("run", "config", "num_samples", "search_alg", "pool")  # A resumed run cannot change them.
+
+
+class StoredExperiment(StoredFile):
+    """The settings that resuming reads. The others are stored too, for people to read."""
+
+    model_config = ConfigDict(extra="allow")
+
+    run: str
+    config: dict[str, Any]
+    stop: dict[str, float]
+    num_samples: int
+    search_alg: str
+    pool: str = "shared"
 
 
 class Storage:
@@ -44,7 +57,7 @@ class Storage:
         self.location = f"{self.root}/{name}"
 
     @contextmanager
-    def claimed(self, experiment: Experiment, resume: bool) -> Iterator[dict[str, Any] | None]:
+    def claimed(self, experiment: Experiment, resume: bool) -> Iterator[StoredExperiment | None]:
         """Hold the folder for one run. Gives the settings of the run that is resumed, if any."""
         try:
             self.folder.parent.mkdir(parents=True, exist_ok=True)
@@ -58,27 +71,19 @@ class Storage:
                 raise InputError(f"Another run is using {self.location}.") from None
             if self._bucket:
                 self._download(resume)
-            settings = experiment.model_dump(mode="json")
+            settings = StoredExperiment(**experiment.model_dump(mode="json"))
             if not (earlier := self._earlier(settings) if resume else None):
                 self._set_aside()
-            write_atomically(
-                self.folder / _RECORD, json.dumps({"format": FORMAT, **settings}, indent=1)
-            )
+            settings.write(self.folder / _RECORD)
             self.upload()
             yield earlier
 
-    def _earlier(self, settings: dict[str, Any]) -> dict[str, Any] | None:
+    def _earlier(self, settings: StoredExperiment) -> StoredExperiment | None:
         if not (self.folder / _RECORD).exists():
             print(f"There is nothing to resume in {self.location}, so this run begins it.")
             return None
-        try:
-            earlier = json.loads((self.folder / _RECORD).read_text(encoding="utf-8-sig"))
-            changed = [name for name in _FIXED if earlier[name] != settings[name]]
-        except (ValueError, LookupError, TypeError):
-            raise InputError(
-                f"{self.folder / _RECORD} is damaged, so the run cannot resume."
-            ) from None
-        if changed:
+        earlier = StoredExperiment.read(self.folder / _RECORD)
+        if changed := [key for key in _FIXED if getattr(earlier, key) != getattr(settings, key)]:
             raise InputError(
                 f"{changed[0]} differs from that in {self.location}/{_RECORD}. Resume with the "
                 "same settings, or start a new run from its checkpoint with --restore."

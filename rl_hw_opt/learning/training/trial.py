@@ -1,7 +1,5 @@
 """One trial under Tune: an RLlib algorithm, with our metrics, stop rule and checkpoint files."""
 
-import json
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -15,28 +13,32 @@ import ray
 from ray import tune
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.tune.utils import flatten_dict
+from ray.tune.utils.util import unflatten_dict
 
 from rl_hw_opt.errors import RunError
 from rl_hw_opt.learning.agents.modules import Agent
-from rl_hw_opt.learning.policies.policy import POLICY_FILE
+from rl_hw_opt.learning.policies.policy import POLICY_FILE, Policy
 from rl_hw_opt.learning.pool.actor import ActorLink
+from rl_hw_opt.learning.pool.store import archive_name, problem_of
 from rl_hw_opt.learning.training.bests import Bests
 from rl_hw_opt.learning.training.broadcast import fetch, key_of, publish
-from rl_hw_opt.learning.training.checkpoint import write_about
+from rl_hw_opt.learning.training.checkpoint import PROGRESS_FILE, TrialProgress, write_about
 from rl_hw_opt.learning.training.environments import (
+    FLUSH_SECONDS,
     RunnerSetup,
     flush_pool,
     set_cyclers,
     take_news,
     trial_env_config,
 )
-from rl_hw_opt.learning.training.experiment import STEPS, Experiment
+from rl_hw_opt.learning.training.experiment import STEPS, Experiment, open_env
+from rl_hw_opt.learning.training.fixed_starts import FixedStartEvaluation
 from rl_hw_opt.learning.training.plan import TrialPlan
+from rl_hw_opt.scratch import Scratch
 
 CHECKPOINT_SECONDS = 30.0
 RUNNER_WAIT_SECONDS = 900.0  # Long enough for an autoscaler to replace a machine.
 _COUNTERS = ("evaluations", "cache_hits", "evaluation_seconds", "failures")
-_PROGRESS_FILE = "progress.json"
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class TrialSetup:
         agent = self.plan.agent
         for_runners = RunnerSetup(
             self.link,
+            self.experiment.pool == "shared",
             self.plan.prepared,
             agent.num_envs_per_env_runner,
             agent.num_cpus_per_env_runner,
@@ -85,9 +88,13 @@ class Trial(tune.Trainable):
         self._bests, self._counters = Bests(), Counter(dict.fromkeys(_COUNTERS, 0))
         self._cyclers: dict[str, Any] = {}
         self._steps = 0
+        self._evaluation: FixedStartEvaluation | None = None
+        if given.plan.settings and self._experiment.fixed_starts.episodes:
+            own = partial(open_env, agent.env, given.plan.agent.env_config, given.plan.prepared)
+            self._evaluation = FixedStartEvaluation(self._experiment, own, agent.num_env_runners)
         self._saved_at = time.monotonic()
         if given.restore:
-            with tempfile.TemporaryDirectory() as folder:
+            with Scratch() as folder:
                 for name, content in given.restore.items():
                     Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                     Path(folder, name).write_bytes(content)
@@ -101,7 +108,6 @@ class Trial(tune.Trainable):
                 self._bests.absorb(news.bests)
                 self._cyclers |= news.cyclers
             result |= {**self._counters, **self._bests.metrics(self._given.references)}
-            result |= self._pool_metrics()
         return result
 
     def _iterate(self) -> dict[str, Any]:
@@ -132,39 +138,58 @@ class Trial(tune.Trainable):
     def train(self) -> dict[str, Any]:
         """Only here does the result hold the trial's own clocks, which `stop` may name."""
         result = super().train()
+        if self._evaluation:
+            result |= self._evaluate(self._evaluation, flatten_dict(result))
         result["done"] = self._experiment.has_ended(flatten_dict(result))
-        if result["done"]:
-            self._on_runners(flush_pool)
+        if result["done"] and not all(self._on_runners(flush_pool)):
+            raise RunError(f"The pool did not take a runner's last finds in {FLUSH_SECONDS:g} s.")
+        result |= self._pool_metrics()
         by_time = not self._experiment.checkpoint_config.checkpoint_frequency
         result["should_checkpoint"] = (
             by_time and time.monotonic() - self._saved_at > CHECKPOINT_SECONDS
         )
         return result
 
+    def _evaluate(self, evaluation: FixedStartEvaluation, flat: dict[str, Any]) -> dict[str, Any]:
+        """Outside `step`, so that it takes nothing from the trial's `time_total_s`."""
+        if evaluation.is_due(flat, self._experiment.has_ended(flat)) and (policy := self._policy()):
+            evaluation.run(policy, self._steps)
+        return unflatten_dict(evaluation.metrics)
+
+    def _policy(self) -> Policy | None:
+        """None for one of RLlib's own modules."""
+        exported, *_ = self._algorithm.learner_group.foreach_learner(_export)
+        if not exported.ok:
+            raise RunError(f"The learner did not give its weights: {exported.get()}")
+        return exported.get()
+
     def save_checkpoint(self, checkpoint_dir: str) -> None:
         folder = Path(checkpoint_dir)
         self._algorithm.save_checkpoint(checkpoint_dir)
         write_about(folder, self._experiment.run, self.config)
-        progress = {
+        stored = {
             "tally": asdict(self._bests),
             "counters": self._counters,
             "cyclers": self._cyclers,
         }
-        (folder / _PROGRESS_FILE).write_text(json.dumps({"format": 1, **progress}))
-        for exported in self._algorithm.learner_group.foreach_learner(_export):
-            if exported.ok and (policy := exported.get()):
-                policy.save(folder / POLICY_FILE)
+        TrialProgress.model_validate(stored).write(folder / PROGRESS_FILE)
+        if policy := self._policy():
+            policy.save(folder / POLICY_FILE)
         self._saved_at = time.monotonic()
 
     def load_checkpoint(self, checkpoint_dir: Any) -> None:
         self._algorithm.load_checkpoint(checkpoint_dir)
-        progress = json.loads(Path(checkpoint_dir, _PROGRESS_FILE).read_text())
-        self._bests.absorb(Bests(**progress["tally"]))
-        self._counters, self._cyclers = Counter(progress["counters"]), progress["cyclers"]
+        progress = TrialProgress.read(Path(checkpoint_dir, PROGRESS_FILE))
+        keys = {problem.key for problem in self._given.plan.circuits}  # Older ones are stale.
+        kept = {name: {k: own[k] for k in keys & own.keys()} for name, own in progress.tally}
+        self._bests.absorb(Bests(**kept))
+        self._counters, self._cyclers = Counter(progress.counters), progress.cyclers
         self._on_runners(partial(set_cyclers, positions=self._cyclers))
 
     def cleanup(self) -> None:
         self._algorithm.stop()
+        if self._evaluation:
+            self._evaluation.close()
 
     def _on_runners(self, function: Callable[[Any], Any]) -> list[Any]:
         """A runner that has died is passed over. RLlib starts it again."""
@@ -175,12 +200,14 @@ class Trial(tune.Trainable):
         return group.foreach_env_runner(function, local_env_runner=local)
 
     def _pool_metrics(self) -> dict[str, int]:
-        assert self._given.link
-        with suppress(ray.exceptions.RayError):  # The pool is restarting.
-            summary = ray.get(self._given.link.actor.summary.remote(), timeout=1)
-            archives = summary["problems"].values()
-            names = ["pool_size", *["front_size"] * bool(self._given.references)]
-            return {name: sum(each[name] for each in archives) for name in names}
+        if not self._given.link or not self._given.plan.settings:
+            return {}
+        owner = self.trial_id if self._experiment.pool == "per_trial" else ""
+        with suppress(TimeoutError):  # The pool is restarting, or busy.
+            sizes = ray.get(self._given.link.actor.summary.remote(), timeout=1)["problems"]
+            own = [sizes[name] for name in sizes if name == archive_name(problem_of(name), owner)]
+            metrics = ["pool_size", *["front_size"] * bool(self._given.references)]
+            return {metric: sum(each[metric] for each in own) for metric in metrics}
         return {}
 
 

@@ -27,6 +27,7 @@ SETTINGS = {
         "target_network_update_freq": 32,
     },
     "BC": {"train_batch_size_per_learner": 64, "dataset_num_iters_per_learner": 30},
+    "MARWIL": {"train_batch_size_per_learner": 128, "dataset_num_iters_per_learner": 30},
 }
 
 
@@ -125,6 +126,14 @@ def test_separate_values_are_learnt_and_their_weighted_sum_acts(weights, best, t
     assert np.allclose(values, [[10, 0], [0, 10]], atol=2.5)
     module.export().save(tmp_path / "policy.npz")
     assert Policy.load(tmp_path / "policy.npz").act(observation) == best
+
+
+def test_marwil_prefers_what_paid_in_random_play(tmp_path):
+    env = Inlining()
+    layout = Layout.of(env.observation_space, env.action_space)
+    write_recording(path := tmp_path / "a.parquet", layout, [*play(env, RandomPlayer(3), 100)])
+    settings = {"input_": [str(path)], "gamma": 0.5}
+    assert mean_return(trained("MARWIL", 4, **settings).export().act) == BEST_RETURN
 
 
 def test_unknown_names_list_the_known_ones():

@@ -42,7 +42,7 @@ def test_a_stored_model_still_loads_and_a_misfit_is_refused_with_both_shapes(tmp
     with pytest.raises(InputError, match=r"is for \(2, 1, 4\) .*2x2, but .* \(2, \d, 12\) .*6x6"):
         modelled(SAMPLE)
     (cut := tmp_path / "cut.json").write_bytes(SAMPLE.read_bytes()[:-20])
-    with pytest.raises(InputError, match="is not a cost model of format 1"):
+    with pytest.raises(InputError, match="is damaged"):
         modelled(cut, width=2)
 
 

@@ -2,12 +2,15 @@
 
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
 import pytest
 import torch
+from pyarrow import parquet
 
+from rl_hw_opt.cli.main import COMMANDS, run
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.learning.agents.modules import Tower
 from rl_hw_opt.learning.playing.episodes import RandomPlayer, play
@@ -99,3 +102,31 @@ def test_evaluating_and_help_need_neither_ray_nor_torch():
         "print({'ray', 'torch', 'numba'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+class StopsAtStep7:
+    def __init__(self, env, seed):
+        self._player, self._steps = RandomPlayer(env.action_space.n), 0
+
+    def __call__(self, observation):
+        self._steps += 1
+        if self._steps == 7:
+            raise KeyboardInterrupt
+        return self._player(observation)
+
+
+def test_ctrl_c_keeps_what_record_has_played(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "players", SimpleNamespace(stops=StopsAtStep7))
+    config = '{"reward_type": "node_num", "max_episode_steps": 4}'
+    call = [
+        "record",
+        "--env",
+        "VectorAdder-v0",
+        "--env-config",
+        config,
+        "--policy",
+        "players:stops",
+    ]
+    assert run("rl-hw-opt", COMMANDS, [*call, "--out", str(tmp_path / "a.parquet")]) == 130
+    rows = parquet.read_table(tmp_path / "a.parquet")
+    assert rows["truncateds"].to_pylist() == [False, False, False, True, False, True]

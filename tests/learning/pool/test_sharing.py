@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rl_hw_opt.errors import InputError
+from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.learning.envs.base import Runner
 from rl_hw_opt.learning.envs.registry import make_env
 from rl_hw_opt.learning.envs.wrappers import hand_scorer
 from rl_hw_opt.learning.playing.episodes import RandomPlayer, play
+from rl_hw_opt.learning.pool.actor import PoolActor
 from rl_hw_opt.learning.pool.archive import FrontItem
 from rl_hw_opt.learning.pool.client import LocalLink, PoolClient
 from rl_hw_opt.learning.pool.store import Pool
@@ -96,6 +97,41 @@ def test_no_step_waits_for_the_pool():
     assert [entry.state["counts"] for entry in archive.entries.values()] == states(env)
 
 
+def test_a_trial_with_its_own_pool_sees_no_other_but_all_feed_the_front(tmp_path):
+    link, found = LocalLink(), {}
+    for trial, steps in (("a", 60), ("b", 1)):
+        runner = Runner(pool=PoolClient(link, trial, shared=False))
+        env = make_env("Multiplier-v0", {"width": 5, "max_episode_steps": 10}, runner)
+        list(play(env, RandomPlayer(env.action_space.n), steps=steps))
+        found[trial] = states(env)
+    assert len(found["b"]) <= 2 < len(found["a"])
+    (items,) = link.pool.news()[1].values()
+    assert {item.trial for item in items} == {"a", "b"}
+    link.pool.save(tmp_path / "pool.json")
+    assert states(on(None, {"width": 5, "load_pool": tmp_path / "pool.json"})) == found["a"]
+
+
+def test_a_pools_error_reaches_its_runner_and_its_driver(tmp_path):
+    actor = PoolActor(tmp_path / "pool.json")
+
+    class Link(LocalLink):
+        def submit(self, request):
+            future = Future()
+            try:
+                future.set_result(actor.exchange(request))
+            except ValueError as error:
+                future.set_exception(error)
+            return future
+
+    PoolClient(Link()).change("problem", FrontItem((1, 2), "", ""))
+    client = PoolClient(Link())
+    client.archive("problem").front = ()
+    assert actor.failure() is None
+    with pytest.raises(RunError, match=r"The pool failed: ValueError: .* different measures"):
+        client.change("problem", FrontItem((3, 2, 1), "", ""))
+    assert "different measures" in actor.failure()
+
+
 def test_a_restarted_pool_is_sent_what_its_snapshot_lacks(tmp_path):
     client = PoolClient(link := HeldLink())
     client.change("problem", FrontItem((1, 9), "saved", ""))
@@ -140,6 +176,18 @@ def test_a_saved_pool_gives_its_entries_or_one_fixed_start(tmp_path):
         assert (observation["state"].tolist(), info["pool_index"]) == (states(first)[index], index)
     with pytest.raises(InputError, match="holds nothing for multiplier-4x4"):
         on(None, fixed | {"width": 4})
+
+
+def test_a_pool_stored_under_a_key_that_two_problems_shared_gives_its_states(tmp_path):
+    config = {"width": 5, "max_episode_steps": 10}
+    first = on(link := LocalLink(), config, steps=40)
+    link.pool.save(tmp_path / "pool.json")
+    config |= {"wire_capacitance": 0.3, "load_pool": tmp_path / "pool.json"}
+    env = on(None, config)
+    old, new = (each.unwrapped.task.benchmark.problem for each in (first, env))
+    assert new.key != new.released_key == old.key
+    assert states(env) == states(first) and len(states(env)) > 1
+    assert not env.unwrapped.task.benchmark.saved.front
 
 
 def test_a_stored_pool_still_loads_and_a_damaged_one_is_refused(tmp_path):

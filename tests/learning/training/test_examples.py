@@ -1,26 +1,35 @@
-"""Every tuned example trains for a short iteration, and the launcher files are sound."""
+"""Every tuned example and every listed algorithm trains, briefly and in this process."""
 
-import json
 import re
 import shlex
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-import jsonschema
+import gymnasium
 import numpy as np
 import pytest
-import ray
-import yaml
+from pyarrow import parquet
+from ray.rllib.callbacks.callbacks import RLlibCallback
+from scipy.special import log_softmax
 
 from rl_hw_opt.cli.main import COMMANDS, run
+from rl_hw_opt.learning.playing.recording import Recording
 from rl_hw_opt.learning.policies.policy import Policy
 from rl_hw_opt.learning.training import sweeps
-from rl_hw_opt.learning.training.environments import register_environments
-from rl_hw_opt.learning.training.experiment import EXAMPLES, read_experiments
+from rl_hw_opt.learning.training.environments import ResetScorers, register_environments
+from rl_hw_opt.learning.training.experiment import (
+    EXAMPLES,
+    FIXED_RANDOM_RETURN,
+    FIXED_RETURN,
+    open_env,
+    read_experiments,
+)
+from rl_hw_opt.learning.training.fixed_starts import FixedStartEvaluation
 from rl_hw_opt.learning.training.older import CONFIG_KEYS, rename
 from rl_hw_opt.learning.training.plan import make_plan
 from rl_hw_opt.learning.training.session import connect
 
-CLUSTER = Path(__file__).parents[3] / "cluster"
 SHORT = {
     "PPO": {"train_batch_size_per_learner": 4, "minibatch_size": 4, "num_epochs": 1},
     "DQN": {
@@ -29,7 +38,7 @@ SHORT = {
         "num_steps_sampled_before_learning_starts": 0,
         "min_sample_timesteps_per_iteration": 1,
     },
-    "BC": {"train_batch_size_per_learner": 8, "dataset_num_iters_per_learner": 2},
+    "BC": {"train_batch_size_per_learner": 30, "dataset_num_iters_per_learner": 30},
 }
 
 
@@ -40,19 +49,79 @@ def local_ray():
         yield
 
 
-def train(run_name, config, iterations=1):
-    config = rename(config, CONFIG_KEYS) | {"num_env_runners": 0, "seed": 0}
-    algorithm = make_plan(run_name, config).agent.build_algo()
+def planned(run_name, config):
+    return make_plan(run_name, rename(config, CONFIG_KEYS) | {"num_env_runners": 0, "seed": 0})
+
+
+def module_of(algorithm):
+    return algorithm.learner_group._learner.module["default_policy"]
+
+
+@contextmanager
+def built(agent):
+    algorithm = agent.build_algo()
     try:
-        results = [algorithm.train() for _ in range(iterations)]
-        return results[-1], algorithm.learner_group._learner.module["default_policy"]
+        yield algorithm
     finally:
         algorithm.stop()
 
 
-def assert_it_learnt(result):
-    losses = [v for k, v in result["learners"]["default_policy"].items() if k.endswith("_loss")]
-    assert losses and np.isfinite(losses).all()
+def train(run_name, config, iterations=1):
+    with built(planned(run_name, config).agent) as algorithm:
+        return [algorithm.train() for _ in range(iterations)][-1], module_of(algorithm)
+
+
+class KeepObservation(RLlibCallback):
+    first = None
+
+    def on_sample_end(self, *, samples, **kwargs):
+        KeepObservation.first = samples[0].get_observations(0)
+
+
+class OneChoice(gymnasium.Env):
+    """Shows one real observation, in which one action pays and the others cost."""
+
+    paying = None
+
+    def __init__(self, config):
+        self.observation_space, self.action_space = config["spaces"]
+        self._observation = config["observation"]
+
+    def reset(self, *, seed=None, options=None):
+        return self._observation, {}
+
+    def step(self, action):
+        return self._observation, 1.0 if action == OneChoice.paying else -1.0, True, False, {}
+
+
+def assert_it_learnt(agent, observation):
+    """The example's own network and learner come to prefer whichever of two actions pays."""
+    pair = [0, 1]
+    if isinstance(observation, dict) and "action_mask" in observation:
+        pair = np.flatnonzero(observation["action_mask"])[:2]
+        observation = observation | {"action_mask": np.zeros_like(observation["action_mask"])}
+        observation["action_mask"][pair] = 1
+    config = {"spaces": (agent.observation_space, agent.action_space), "observation": observation}
+    agent = agent.copy(copy_frozen=False).environment(OneChoice, env_config=config)
+    agent.training(lr=2e-3, train_batch_size_per_learner=16, minibatch_size=16, num_epochs=2)
+    with built(agent) as algorithm:
+        for OneChoice.paying, other in (pair, pair[::-1]):
+            for _ in range(60):
+                algorithm.train()
+                scores = module_of(algorithm).export().scores([observation])[0]
+                if scores[OneChoice.paying] > scores[other] + 0.1:
+                    break
+            else:
+                pytest.fail(f"Action {OneChoice.paying} pays, but is not preferred: {scores[pair]}")
+
+
+def likelihood(policy, files):
+    """The mean log-probability of the recorded actions."""
+    layout = policy.blueprint.layout
+    features = layout.split(Recording(Path(files[0]), layout).observations())
+    actions = parquet.read_table(files[0])["actions"].to_numpy()
+    scores = policy.scores([{k: v[i] for k, v in features.items()} for i in range(len(actions))])
+    return log_softmax(scores, axis=1)[np.arange(len(actions)), actions].mean()
 
 
 def command(line):
@@ -70,7 +139,83 @@ def test_an_example_trains(path, tmp_path, monkeypatch):
         config = next(sweeps.examples(experiment.config))
         if config.get("env_config", {}).get("reward_type") == "simulate":
             config["env_config"]["target_delay"] = [4000]  # One synthesis a step, not four.
-        assert_it_learnt(train(agent, config | {"evaluation_interval": None})[0])
+        plan = planned(agent, config | {"evaluation_interval": None})
+        with built(plan.agent.callbacks([ResetScorers, KeepObservation])) as algorithm:
+            before = module_of(algorithm).export()
+            figures = algorithm.train()["learners"]["default_policy"]
+            after = module_of(algorithm).export()
+        losses = [value for key, value in figures.items() if key.endswith("_loss")]
+        assert losses and np.isfinite(losses).all()
+        assert any((after.weights[key] != each).any() for key, each in before.weights.items())
+        if agent == "BC":
+            files = plan.agent.input_
+            assert likelihood(after, files) > likelihood(before, files) + 0.05
+        else:
+            assert_it_learnt(plan.agent, KeepObservation.first)
+
+
+def test_an_example_beats_random_play_from_fixed_starts():
+    (experiment,) = read_experiments("sum-17x8-ppo", {}).values()
+    config = experiment.config
+    opened = partial(open_env, config["env"], config["env_config"])
+    evaluation = FixedStartEvaluation(experiment, opened, runners=0)
+    evaluation.run(train("PPO", config, 5)[1].export(), steps=0)
+    assert evaluation.metrics[FIXED_RETURN] > evaluation.metrics[FIXED_RANDOM_RETURN] + 3
+
+
+BRIEF = {"train_batch_size": 8, "min_time_s_per_iteration": 0}
+OFF_POLICY = {
+    "num_steps_sampled_before_learning_starts": 8,
+    "min_sample_timesteps_per_iteration": 32,
+}
+COUNTED = {"env": "VectorAdder-v0", "env_config": {"reward_type": "node_num_v2"}}
+
+
+@pytest.mark.parametrize(
+    ("env", "writer", "settings", "readers"),
+    [
+        (COUNTED, "DQN", OFF_POLICY, ["BC", "MARWIL"]),
+        ({"env": "Pendulum-v1"}, "SAC", OFF_POLICY, ["CQL", "IQL", "MARWIL"]),
+    ],
+)
+def test_offline_agents_train_on_what_output_wrote(env, writer, settings, readers, tmp_path):
+    folder, small = tmp_path / "recorded", {"model": {"fcnet_hiddens": [8]}, **env, **BRIEF}
+    result, _ = train(writer, small | settings | {"output": str(folder)}, 2)
+    rows = parquet.read_table(folder)
+    assert len(rows) == result["num_env_steps_sampled_lifetime"]
+    assert rows["new_obs"][0] == rows["obs"][1] or rows["eps_id"][0] != rows["eps_id"][1]
+    for reader, batches in zip(readers, (2, 1, 1), strict=False):
+        reading = {"input": str(folder), "train_batch_size": 16}
+        reading["dataset_num_iters_per_learner"] = batches
+        with built(planned(reader, small | reading).agent) as algorithm:
+            assert_weights_move(algorithm)
+
+
+def assert_weights_move(algorithm):
+    before = [each.detach().clone() for each in module_of(algorithm).parameters()]
+    for _ in range(100):  # APPO and IMPALA learn in a thread.
+        algorithm.train()
+        after = list(module_of(algorithm).parameters())
+        assert all(each.isfinite().all() for each in after)
+        if any((old != new).any() for old, new in zip(before, after, strict=True)):
+            return
+    pytest.fail("No weight changed.")
+
+
+@pytest.mark.parametrize(
+    ("agent", "config"),
+    [
+        ("IMPALA", {"rollout_fragment_length": 8, "num_learners": 0, **COUNTED, **BRIEF}),
+        (
+            "DreamerV3",
+            {"env": "CartPole-v1", "model_size": "nano", "batch_size_B": 2, "batch_length_T": 8}
+            | {"horizon_H": 2, "training_ratio": 1},
+        ),
+    ],
+)
+def test_the_other_listed_agents_train(agent, config):
+    with built(planned(agent, config).agent) as algorithm:
+        assert_weights_move(algorithm)
 
 
 def test_a_seeded_run_of_whole_episodes_moves_through_its_benchmarks():
@@ -131,15 +276,3 @@ def test_agents_score_start_states(agent, policy):
     ) | {"num_learners": 0}
     result, _ = train(agent, {"env": "VectorAdder-v0", "env_config": env_config, **short}, 6)
     assert result["env_runners"]["num_episodes_lifetime"] > 1
-
-
-@pytest.mark.parametrize("path", sorted(CLUSTER.glob("*.yaml")), ids=lambda path: path.stem)
-def test_a_launcher_file_passes_rays_schema_and_opens_nothing(path):
-    launcher = yaml.safe_load(path.read_text())
-    schema = Path(ray.__file__).parent / "autoscaler" / "ray-schema.json"
-    jsonschema.validate(launcher, json.loads(schema.read_text()))
-    assert "--dashboard-host=127.0.0.1" in launcher["head_start_ray_commands"][-1]
-    assert "security_group" not in launcher["provider"]
-    # Left out, these would be Ray's defaults, which install other versions.
-    assert launcher["setup_commands"][0].startswith("~/rl-hw-opt/cluster/setup ")
-    assert launcher["head_setup_commands"] == launcher["worker_setup_commands"] == []

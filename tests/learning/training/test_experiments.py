@@ -1,14 +1,19 @@
 """Reading experiment files, and refusing wrong ones before Ray starts."""
 
 import json
+from functools import partial
 
 import pytest
 import ray
 
 from rl_hw_opt.cli.main import COMMANDS, run
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.learning.agents.factory import DEFAULTS
+from rl_hw_opt.learning.agents.modules import Tower
+from rl_hw_opt.learning.policies.policy import Policy
 from rl_hw_opt.learning.training import sweeps
-from rl_hw_opt.learning.training.experiment import read_experiments
+from rl_hw_opt.learning.training.experiment import STEPS, open_env, read_experiments
+from rl_hw_opt.learning.training.fixed_starts import FixedStartEvaluation
 from rl_hw_opt.learning.training.plan import make_plan
 from rl_hw_opt.learning.training.yaml_files import parse_yaml
 
@@ -39,11 +44,59 @@ def read(tmp_path):
         PLAIN.replace("0.0001", "1e-4").replace("10000", "1E4").replace("h: 10", "h: 010"),
         PLAIN.replace("10000", "10_000").replace("h: 10", "h: +10.0").replace("0.0001", ".1e-3"),
         PLAIN.replace("Multiplier-v0", "multiplier-V0\n  run: ppo\n  search_alg: Random"),
+        "%YAML 1.1\n---\n" + PLAIN.replace("h: 10", "h: 010").replace("0.0001", "1e-4"),
+        PLAIN.replace("  config:", "  checkpoint_at_end: yes\n  config:\n    env: MULTIPLIER-v0"),
         PLAIN.replace("{width: 10,", "{<<: &size {width: 10},"),
     ],
 )
 def test_everyday_spellings_read_alike(read, text):
     assert read(text) == read(PLAIN)
+
+
+def test_yaml_keeps_the_meanings_that_experiment_files_rely_on():
+    text = (
+        "{on: yes, b: Off, c: 'no', d: 2024-01-02, e: 1:30, f: 0x1f, g: 1e6, 7: ~, h: .nan, i: y}"
+    )
+    meant = {"on": True, "b": False, "c": "no", "d": "2024-01-02", "e": "1:30", "f": 31}
+    meant |= {"g": 1_000_000, "7": None, "h": ".nan", "i": "y"}
+    assert repr(parse_yaml(text, "test")) == repr(meant)
+    assert parse_yaml("{a:{b:[.5e3]}, c:, d: e}", "test") == {
+        "a": {"b": [500]},
+        "c": None,
+        "d": "e",
+    }
+
+
+def test_an_ignored_setting_is_accepted_where_it_says_what_happens():
+    agent = make_plan("PPO", {"env": "CartPole-v1", "use_gae": True, "clip_rewards": False}).agent
+    assert agent.use_gae and not agent.clip_rewards
+
+
+def test_separate_objectives_keep_dqns_own_settings():
+    own = {"epsilon": [[0, 0.5], [9, 0.25]], "double_q": False, "dueling": False}
+    config = {"env": "Multiplier-v0", "env_config": {"width": 3}, "objectives": "separate"}
+    assert own.items() <= make_plan("DQN", config | own).agent.model_config.items()
+    assert make_plan("DQN", config).agent.model_config["epsilon"] == DEFAULTS["DQN"]["epsilon"]
+
+
+def test_evaluation_takes_a_small_share_unless_it_is_asked_for(read):
+    def evaluated(text, iterations=12):
+        evaluation = FixedStartEvaluation(*read(text).values(), opened, runners=0)
+        for number in range(1, iterations + 1):
+            result = {"training_iteration": number, STEPS: 30 * number, length: 2}
+            if evaluation.is_due(result, is_last=number == iterations):
+                evaluation.run(policy, 30 * number)
+                yield number
+
+    config = {"width": 3, "reward_type": "node_num", "max_episode_steps": 2}
+    opened, length = partial(open_env, "Multiplier-v0", config), "env_runners/episode_len_mean"
+    agent = make_plan("PPO", {"env": "Multiplier-v0", "env_config": config}).agent
+    tower = Tower(agent.model_config["blueprint"])
+    policy = Policy(tower.blueprint, {k: v.numpy() for k, v in tower.layers.state_dict().items()})
+    assert list(evaluated(PLAIN)) == [2, 9, 12]
+    assert not list(evaluated(PLAIN, iterations=1))
+    assert list(evaluated(PLAIN + "  fixed_starts: {interval: 5}")) == [5, 10, 12]
+    assert list(evaluated(PLAIN + "  metric: fixed_starts/return_mean", 3)) == [1, 2, 3]
 
 
 def test_the_command_line_is_laid_over_the_file(read):
@@ -118,6 +171,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for
         (PLAIN.replace("grid_search: [1, 4]", "loguniform: [0, 4]"), "needs 0 < low < high"),
         (PLAIN + "  search_alg: optuna", "no grid_search"),
         (PLAIN + "  num_samples: 9000", "18000 trials, past the limit"),
+        (PLAIN + "  pool: private", "must be 'shared' or 'per_trial'"),
         (PLAIN + "  shceduler: asha", "Did you mean 'scheduler'"),
     ],
     ids=lambda value: value[-20:],
@@ -151,6 +205,13 @@ def test_wrong_files_are_refused(read, text, message):
         ("--env CartPole-v1", {"model": {"fcnet_hidens": [4]}}, "Did you mean 'fcnet_hiddens'?"),
         ("--env CartPole-v1", {"model": {"network": "residual"}}, "needs an observation 'image'"),
         ("--env CartPole-v1", {"minibatch_size": 9999}, "RLlib refuses these settings"),
+        ("--env CartPole-v1", {"clip_rewards": True}, "'clip_rewards' has no effect"),
+        ("--env CartPole-v1", {"use_gae": False}, "Write lambda_: 1"),
+        ("--env CartPole-v1 --algo DQN", {"adam_epsilon": 1e-4}, "Write optimiser:"),
+        ("--env CartPole-v1 --algo IMPALA", {"epsilon": 0.5}, "'epsilon' has no effect"),
+        ("--env CartPole-v1", {"output": "s3://bucket"}, "must name a folder"),
+        ("--env CartPole-v1 --algo CQL", {"input": "a"}, "CQL needs continuous actions"),
+        ('--env CartPole-v1 --stop {"fixed_starts/return_mean":1}', {}, "is not for CartPole"),
         ("-f sum-17x8-dqn --algo SAC", {}, "SAC cannot mask actions"),
         ("-f multiplier-8-ppo", {"env_config": {"widht": 4}}, "Did you mean 'width'?"),
         ("-f multiplier-8-ppo", {"env_config": {"library": "absent.lib"}}, "absent.lib"),

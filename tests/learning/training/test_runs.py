@@ -1,9 +1,11 @@
 """The real command on real Ray, with faults. Ray starts slowly, so each test covers much."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
+import tarfile
 import time
 from contextlib import contextmanager, suppress
 from ipaddress import ip_address
@@ -20,6 +22,7 @@ from rl_hw_opt.hardware.results.folder import StoredFront
 from rl_hw_opt.hardware.results.front import covers
 from rl_hw_opt.learning.policies.policy import Policy
 from rl_hw_opt.learning.pool.store import Pool
+from rl_hw_opt.learning.training.experiment import FIXED_RANDOM_RETURN, FIXED_RETURN, RETURN, STEPS
 
 RLLIB = Path(sys.executable).with_name("rllib")
 PATIENCE = 480  # Seconds that a wait may take on a busy machine, with the kernels to compile.
@@ -117,6 +120,7 @@ def assert_it_keeps_to_this_machine(driver):
     (server,) = driver.named("dashboard/dashboard.py")
     home = Path(server.environ()["HOME"])
     assert home != Path.home() and (home / "ray_bootstrap_config.yaml").exists()
+    return home
 
 
 @pytest.mark.filterwarnings("ignore:.*needs an agent's scorer")  # `evaluate` has none
@@ -138,7 +142,7 @@ def test_two_runners_share_a_pool_and_survive_every_kill(train, tmp_path, capsys
     with train(experiments, "--ray-num-cpus", "2") as driver:
         driver.until(lambda: rows(driver) and on_disk(folder))
         assert len(list(scratch.iterdir())) == 2
-        assert_it_keeps_to_this_machine(driver)
+        home = assert_it_keeps_to_this_machine(driver)
 
         def killed_a_synthesis():
             for process in driver.named("yosys"):
@@ -165,7 +169,7 @@ def test_two_runners_share_a_pool_and_survive_every_kill(train, tmp_path, capsys
         assert "Wallace start" in driver.output and "designs/0.v" in driver.output
 
     assert_none_was_lost(before, folder)
-    assert not list(scratch.iterdir())
+    assert not list(scratch.iterdir()) and not home.exists()
     (trial,) = folder.glob("PPO_*")
     summary = Pool.load(folder / "pool.json").summary()
     assert len(summary["problems"]) == 1 and len(summary["batches"]) >= 4
@@ -191,6 +195,20 @@ def test_a_sweep_ranks_its_trials_and_leaves_one_front(train, tmp_path, capsys):
             "polish_seconds": 1,
             "config": {"env_config": env_config, **TINY},
         },
+        "apart": {
+            "env": "VectorAdder-v0",
+            "pool": "per_trial",
+            "stop": {"training_iteration": 3},
+            "fixed_starts": {"episodes": 2, "interval": 2},
+            "num_samples": 2,
+            "max_concurrent_trials": 1,
+            "config": {
+                "seed": 0,
+                "train_batch_size": 64,
+                "num_epochs": 1,
+                "env_config": {"reward_type": "node_num_v2", "max_episode_steps": 4},
+            },
+        },
         "pendulum": {
             "env": "Pendulum-v1",
             "run": "SAC",
@@ -202,12 +220,23 @@ def test_a_sweep_ranks_its_trials_and_leaves_one_front(train, tmp_path, capsys):
     with train(experiments, "--ray-num-cpus", "2", storage=bucket.as_uri()) as driver:
         assert driver.status() == 0, driver.output
         assert "Trials, best first" in driver.output
+        assert "starts from a cost of 338." in driver.output and "  random  " in driver.output
+
+    first, second = tune.ResultGrid(tune.ExperimentAnalysis(str(bucket / "apart")))
+    for metric in (RETURN, FIXED_RETURN, FIXED_RANDOM_RETURN, "best_ppa"):
+        assert first.metrics_dataframe[metric].equals(second.metrics_dataframe[metric])
+        assert first.metrics_dataframe[metric].notna().iloc[1:].all()
+    assert first.metrics["pool_size"] == second.metrics["pool_size"] > 1
+    assert FIXED_RETURN.encode() in next(Path(first.path).glob("events.*")).read_bytes()
 
     results = tune.ResultGrid(tune.ExperimentAnalysis(str(bucket / "sweep")))
     (front,) = (bucket / "sweep").rglob("front.json")
     finders = {design["trial"] for design in json.loads(front.read_text())["designs"]}
     assert "polish" in finders and finders <= {"polish", *(r.metrics["trial_id"] for r in results)}
     assert len(results) == 2
+    named = re.search(r"Checkpoint of the best trial: .*/PPO_(\w+)/", driver.output)[1]
+    hypervolumes = {each.metrics["trial_id"]: each.metrics["hypervolume"] for each in results}
+    assert hypervolumes[named] == max(hypervolumes.values())
     for result in results:
         assert 0 < result.metrics["hypervolume"] < 1 and result.metrics["evaluations"] > 0
         assert {
@@ -225,6 +254,37 @@ def test_a_sweep_ranks_its_trials_and_leaves_one_front(train, tmp_path, capsys):
     assert Policy.load(bucket / "sweep").blueprint.layout.actions == 32
     assert run("rllib", COMMANDS, ["evaluate", str(bucket / "pendulum"), "--episodes", "1"]) == 0
     assert "in 200 steps" in capsys.readouterr().out
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="Tune's pickles hold 3.11's bytecode")
+def test_runs_of_version_0_1_play_resume_and_start_others(train, tmp_path, capsys):
+    """Version 0.1.0 made the sample, from the run.yaml in it. Its pickles name the old modules."""
+    with tarfile.open(Path(__file__).parents[2] / "formats/training-runs-1.tar.xz") as sample:
+        sample.extractall(tmp_path, filter="data")
+    runs, experiments = tmp_path / "runs", yaml.safe_load((tmp_path / "run.yaml").read_text())
+    for name in experiments:
+        assert run("rllib", COMMANDS, ["evaluate", str(runs / name), "--episodes", "1"]) == 0
+        assert "in 4 steps" in capsys.readouterr().out
+    stored, before = Policy.load(runs / "dqn"), on_disk(runs / "ppo")
+    (checkpoint,) = runs.glob("dqn/*/checkpoint_*")
+    (archive,) = Pool.load(runs / "ppo/pool.json").archives.values()
+
+    experiments["ppo"]["stop"] = {"training_iteration": 3}
+    restored = experiments.pop("dqn")
+    experiments["restored"] = restored | {"restore": str(checkpoint)}
+    restored["config"]["num_steps_sampled_before_learning_starts"] = 1000
+    with train(experiments, "--ray-num-cpus", "2", "--resume") as driver:
+        assert driver.status() == 0, driver.output
+
+    (results,) = runs.glob("ppo/*/result.json")
+    steps = [json.loads(line)[STEPS] for line in results.read_text().splitlines()]
+    assert steps == [16, 32, 48]
+    assert len(list(runs.glob("ppo/*/front.json"))) == 1
+    assert_none_was_lost(before, runs / "ppo")
+    (resumed,) = Pool.load(runs / "ppo/pool.json").archives.values()
+    assert sum(resumed.visits.values()) > sum(archive.visits.values())
+    for name, weights in Policy.load(runs / "restored").weights.items():
+        assert (weights == stored.weights[name]).all()
 
 
 def test_runners_on_two_nodes_feed_one_pool_and_outlive_a_node(train, tmp_path, monkeypatch):

@@ -35,6 +35,7 @@ PUBLISHED_TARGETS = {
 _PER_BENCHMARK = (
     *("width", "width_b", "num", "signed", "booth", "tree_file", "ppa_model_path"),
     *("signed_a", "signed_b", "output_width", "carry_save", "heap_file"),
+    *("rtl", "rtl_lists", "top", "includes", "defines", "parameters", "heaps"),
     *("library", "driver", "avoid", "arrivals", "loads", "target_delay"),
     *("wallace_area", "wallace_delay", "wallace_power"),
 )
@@ -82,6 +83,8 @@ class CircuitSettings(PoolSettings, EnvSettings):
     """Cells not to use, with * and ?."""
     wire_capacitance: NonNegativeFloat | None = None
     """fF for each sink, in place of the library's wire-load model."""
+    wire_load: str | None = None
+    """One of the library's wire-load models, or `auto` for the one that it selects by area."""
     max_fanout: int | None = Field(None, ge=2)
     """The most sinks on one net."""
     frequency: PositiveFloat = 100.0
@@ -122,7 +125,11 @@ class CircuitSettings(PoolSettings, EnvSettings):
     def function(self) -> Function:
         raise NotImplementedError
 
-    def shape(self) -> "Shape":
+    def functions(self) -> list[Function]:
+        """Each is a benchmark."""
+        return [self.function()]
+
+    def shape(self, computed: Function) -> "Shape":
         """What the agent edits."""
         raise NotImplementedError
 
@@ -164,7 +171,9 @@ class CircuitSettings(PoolSettings, EnvSettings):
 
     def prepare(self) -> Prepared:
         saved = Pool.load(self.load_pool) if self.load_pool else Pool()
-        benchmarks = tuple(each._benchmark(saved) for each in self.each_benchmark())
+        benchmarks = tuple(
+            each._benchmark(f, saved) for each in self.each_benchmark() for f in each.functions()
+        )
         if self.load_pool and not any(benchmark.saved for benchmark in benchmarks):
             raise InputError(
                 f"load_pool: {self.load_pool} holds nothing for {benchmarks[0].shape.function.name}"
@@ -172,7 +181,7 @@ class CircuitSettings(PoolSettings, EnvSettings):
             )
         return Prepared(benchmarks)
 
-    def _benchmark(self, saved: Pool) -> CircuitBenchmark:
+    def _benchmark(self, computed: Function, saved: Pool) -> CircuitBenchmark:
         from rl_hw_opt.hardware.conditions import Conditions
         from rl_hw_opt.hardware.liberty.library import load_library
         from rl_hw_opt.hardware.problem import Problem
@@ -186,10 +195,12 @@ class CircuitSettings(PoolSettings, EnvSettings):
             self.wire_capacitance,
             self.max_fanout,
             self.frequency,
+            self.wire_load,
         )
-        shape = self.shape()
-        problem = Problem(shape.function, load_library(self.library), conditions)
-        archive = saved.archives.get(problem.key)
+        shape = self.shape(computed)
+        problem = Problem(computed, load_library(self.library), conditions)
+        saved.carry_over(problem.released_key, problem.key)
+        archive = saved.archive_for(problem.key)
         return CircuitBenchmark(self, shape, problem, archive, self.cost_model(shape))
 
     @model_validator(mode="after")

@@ -4,6 +4,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from rl_hw_opt.errors import RunError
 from rl_hw_opt.learning.envs.base import BaseEnv
@@ -19,7 +20,7 @@ _RETRIES = 2
 class CachedEvaluator:
     def __init__(self, benchmark: CircuitBenchmark, env: BaseEnv) -> None:
         self.benchmark, self._env = benchmark, env
-        self.uncached = make_evaluator(benchmark, lambda: env.scratch, env.runner.cpus)
+        self.uncached = make_evaluator(benchmark, self._scratch, env.runner.cpus)
         self.name, self.targets = self.uncached.name, self.uncached.targets
         direct = self.uncached if isinstance(self.uncached, Direct) else None
         self._burster = direct if direct and direct.moves else None
@@ -66,6 +67,9 @@ class CachedEvaluator:
         if known and not self.benchmark.settings.timing_in_observation:
             return Evaluation(known.values)
         return self.measure(state, targets)
+
+    def _scratch(self) -> Path:
+        return self._env.scratch
 
     def _counted(self, evaluate: Callable[[], Evaluation]) -> Evaluation:
         counters, began = self._env.counters, time.perf_counter()

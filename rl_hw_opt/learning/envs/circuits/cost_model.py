@@ -10,16 +10,30 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.files import write_atomically
 from rl_hw_opt.hardware.arithmetic import tree
 from rl_hw_opt.learning.envs.circuits.shapes import State, TreeShape
+from rl_hw_opt.stored import StoredFile
 
 FORMAT = 1
 HEADS = ("area", "delay", "power")
 _HIDDEN, _BATCH, _RATE, _DECAY = 64, 64, 3e-3, 1e-3
 Floats = NDArray[np.float64]
+
+
+class _StoredModel(StoredFile):
+    subject: str = Field(alias="for")
+    hidden: list[list[float]]
+    hidden_bias: list[float]
+    heads: list[list[float]]
+    linear: list[list[float]]
+    bias: list[float]
+    centre: list[float]
+    mean: list[float]
+    spread: list[float]
 
 
 class CostModel:
@@ -104,20 +118,15 @@ class CostModel:
 
     @classmethod
     def load(cls, path: Path, shape: TreeShape) -> Self:
-        model = cls(shape)
-        try:
-            stored = json.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
-            if stored["format"] != FORMAT:
-                raise ValueError
-            if stored["for"] == model._subject():
-                for name, array in (model._weights | model._scales).items():
-                    array[...] = np.asarray_chkfinite(stored[name], float).reshape(array.shape)
-                return model
-        except OSError as error:
-            raise InputError(f"Cannot read the cost model {path}: {error.strerror}.") from None
-        except (KeyError, TypeError, ValueError, RecursionError):
-            raise InputError(f"{path} is not a cost model of format {FORMAT}.") from None
-        raise InputError(
-            f"The cost model {path} is for {stored['for']}, but this environment has "
-            f"{model._subject()}. Use the same sizes and max_stage_num, or train another."
-        )
+        model, stored = cls(shape), _StoredModel.read(Path(path).expanduser())
+        if stored.subject != model._subject():
+            raise InputError(
+                f"The cost model {path} is for {stored.subject}, but this environment has "
+                f"{model._subject()}. Use the same sizes and max_stage_num, or train another."
+            )
+        for name, array in (model._weights | model._scales).items():
+            try:
+                array[...] = np.reshape(getattr(stored, name), array.shape)
+            except ValueError:
+                raise InputError(f"{path} is damaged: {name} is not {array.shape}.") from None
+        return model

@@ -39,6 +39,7 @@ class CircuitEnv(BaseEnv):
     settings: CircuitSettings
     task: Task
     position: Position
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 4}  # noqa: RUF012
 
     def __init__(self, settings: CircuitSettings, runner: Runner | None = None) -> None:
         super().__init__(settings, runner)
@@ -47,8 +48,14 @@ class CircuitEnv(BaseEnv):
         self._evaluators: dict[int, CachedEvaluator] = {}
         self._tasks: dict[tuple[Any, ...], Task] = {}
         self._steps_taken = 0
-        self._seeded: tuple[int, Task, Pick] | None = None
         self._make_spaces()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy goes on in the middle of the episode."""
+        return vars(self) | {"_scratch": None, "start_scorer": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
 
     def _make_spaces(self) -> None:
         shapes = [benchmark.shape for benchmark in self._benchmarks]
@@ -78,8 +85,13 @@ class CircuitEnv(BaseEnv):
         write_tree(path, shape.function, self.position.state, shape.booth)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        """A conditioned episode's `area_share` and `target_index` may be chosen in `options`."""
+        """With a seed, the episode is the one that a new environment would play.
+
+        A conditioned episode's `area_share` and `target_index` may be chosen in `options`.
+        """
         super().reset(seed=seed)
+        if seed is not None and getattr(self.settings, "model_evaluation_share", None):
+            self._tasks, self._evaluators = {}, {}  # Their models have learnt from earlier steps.
         self.task = task = self._task_for(self.cycler.on_reset(seed), options or {})
         task.check_imagined_best()
         pick = self._pick(seed)
@@ -123,6 +135,18 @@ class CircuitEnv(BaseEnv):
             self._previews[action] = outcome
         return self._previews[action]
 
+    def action_masks(self) -> np.ndarray:
+        return self._mask > 0
+
+    def render(self) -> Any:
+        if not self.render_mode:
+            return None
+        from rl_hw_opt.learning.envs.circuits.drawing import draw_state
+
+        shape, position = self.task.shape, self.position
+        title = f"{shape.function.name}: cost {position.cost.ppa:.5g}"
+        return draw_state(shape, position.state, title)
+
     def had_effect(self, reward: float, info: Info) -> bool:
         return bool(info["new_best"])
 
@@ -151,15 +175,11 @@ class CircuitEnv(BaseEnv):
         return self._tasks[key]
 
     def _pick(self, seed: int | None) -> Pick:
-        """The last seed, given again, gives the same start although the pool has changed."""
         rng = np.random.default_rng(self.np_random.integers(1 << 62))
-        if self._seeded and self._seeded[:2] == (seed, self.task):
-            return self._seeded[2]
-        scorer = self._score_starts if self.start_scorer else None
-        pick = self.task.view.pick(rng, self._steps_taken, scorer)
         if seed is not None:
-            self._seeded = (seed, self.task, pick)
-        return pick
+            return self.task.view.pick_as_at_first(rng)
+        scorer = self._score_starts if self.start_scorer else None
+        return self.task.view.pick(rng, self._steps_taken, scorer)
 
     def _score_starts(self, picks: list[Pick]) -> Any:
         assert self.start_scorer

@@ -61,13 +61,11 @@ class TreeSettings(CircuitSettings):
     def uses_booth(self) -> bool:
         return False
 
-    def shape(self) -> "TreeShape":
+    def shape(self, computed: Function) -> "TreeShape":
         from rl_hw_opt.learning.envs.circuits.shapes import TreeShape
 
         start = self.tree_file or self.initial_state
-        return TreeShape(
-            self.function(), self.uses_booth, start, self.max_stage_num, self.cell_actions
-        )
+        return TreeShape(computed, self.uses_booth, start, self.max_stage_num, self.cell_actions)
 
     def cost_model(self, shape: Any) -> "CostModel | None":
         from rl_hw_opt.learning.envs.circuits.cost_model import CostModel
@@ -120,10 +118,57 @@ class BitHeapSettings(TreeSettings):
         """The file is read by `prepare`: a runner on another machine does not have it."""
         if not self.heap_file:
             raise InputError("Set heap_file, the file that lists each column's bits.")
-        if "width" in self.model_fields_set:
-            raise InputError("heap_file gives the sizes, so leave out width.")
-        if self.target_delay in ("published", "full_sweep"):
-            raise InputError("A heap of your own needs a target_delay in ps, or auto.")
+        _check_sized_by("heap_file", self)
+
+
+class DatapathSettings(TreeSettings):
+    """The compressor trees of the sums and products in your RTL."""
+
+    rtl: Path | list[Path] = Field(default_factory=list)
+    """Verilog or SystemVerilog files. Each different heap in them is a benchmark."""
+    rtl_lists: list[Path] = Field(default_factory=list)
+    """File lists, as `synth -f` reads them."""
+    top: str | None = None
+    """The module."""
+    includes: list[Path] = Field(default_factory=list)
+    """Folders of included files."""
+    defines: list[str] = Field(default_factory=list)
+    """Macros, as NAME or NAME=VALUE."""
+    parameters: dict[str, int | str] = Field(default_factory=dict)
+    """Of the top module, such as `{WIDTH: 16}`."""
+    heaps: list[NonNegativeInt] | None = Field(None, min_length=1)
+    """The heaps to keep, by number: 0 is the largest. By default all."""
+
+    def functions(self) -> list[Function]:
+        from rl_hw_opt.hardware.rtl.design_files import DesignFiles
+        from rl_hw_opt.hardware.synth.heaps import heaps_of
+
+        assert self.top
+        files = DesignFiles.of(
+            self.rtl,
+            self.top,
+            lists=self.rtl_lists,
+            includes=self.includes,
+            defines=self.defines,
+            parameters=[f"{name}={value}" for name, value in self.parameters.items()],
+        )
+        if not (found := heaps_of(files)):
+            raise InputError(f"{self.top} has no sum or product, so there is no tree to edit.")
+        if max(self.heaps or [0]) >= len(found):
+            raise InputError(f"heaps is {self.heaps}, but {self.top}'s last is {len(found) - 1}.")
+        return [self._shaped(found[number]) for number in self.heaps or range(len(found))]
+
+    def _check_function(self) -> None:
+        if not (self.top and (self.rtl or self.rtl_lists)):
+            raise InputError("Set rtl, the design's files, and top, its module.")
+        _check_sized_by("rtl", self)
+
+
+def _check_sized_by(setting: str, settings: TreeSettings) -> None:
+    if "width" in settings.model_fields_set:
+        raise InputError(f"{setting} gives the sizes, so leave out width.")
+    if settings.target_delay in ("published", "full_sweep"):
+        raise InputError("A heap of your own needs a target_delay in ps, or auto.")
 
 
 class MultiplierSettings(TreeSettings):
@@ -187,7 +232,7 @@ class PrefixAdderSettings(CircuitSettings):
     def function(self) -> Function:
         return function.adder(self.width, self.signed)
 
-    def shape(self) -> "PrefixShape":
+    def shape(self, computed: Function) -> "PrefixShape":
         from rl_hw_opt.learning.envs.circuits.shapes import PrefixShape
 
-        return PrefixShape(self.function(), self.initial_state, self.initial_depth)
+        return PrefixShape(computed, self.initial_state, self.initial_depth)

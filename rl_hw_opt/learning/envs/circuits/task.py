@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Task:
             self.rewards = MeasuredReward(settings, weights, baseline.values)
         judge = Judge(
             f"{evaluator.name} at {[float(target) for target in targets]}",
-            lambda values: self.rewards.cost(values).ppa,
+            self._ppa,
             self.rewards.name,
             self.rewards.gain,
             shape.distance,
@@ -99,6 +99,9 @@ class Task:
         if state is not None:
             with suppress(RunError):
                 self._offer(state, self.evaluator.measure(state, self.targets))
+
+    def _ppa(self, values: dict[str, Any]) -> float:
+        return self.rewards.cost(values).ppa
 
     def _offer(self, state: State, evaluation: Evaluation) -> Position:
         detail = partial(self.evaluator.detail, evaluation)

@@ -1,0 +1,136 @@
+"""What other libraries expect of an environment: seeds, pickles, pictures and masks."""
+
+import pickle
+
+import gymnasium
+import numpy as np
+import pytest
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.env_util import make_vec_env
+
+from rl_hw_opt.cli.main import COMMANDS, run
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.learning.playing.episodes import RandomPlayer, play
+
+COUNTED = {"reward_type": "node_num_v2"}
+CASES = [
+    ("Multiplier-v0", {"benchmarks": [4, 5, 6], **COUNTED}),
+    ("Multiplier-v0", {"benchmarks": [4, 5, 6], "benchmark_order": "random", **COUNTED}),
+    ("Multiplier-v0", {"width": 4, "conditioned": True, "timing_in_observation": True}),
+    ("Multiplier-v0", {"width": 4, "burst_moves": 100, "target_delay": 50}),
+    ("Multiplier-v0", {"width": 6, "model_evaluation_share": 0.5, "target_delay": 900}),
+    ("PrefixAdder-v0", {"width": 8, "reward_type": "node_num", "initial_state": "kogge_stone"}),
+    ("LlvmPasses-v0", {"benchmarks": ["kernels:sort", "kernels:table"]}),
+]
+
+
+def trace(env, seed, steps=6):
+    (episode,) = play(env, RandomPlayer(env.action_space.n, seed), 1, steps, seed)
+    flat = [gymnasium.spaces.flatten(env.observation_space, s.observation) for s in episode]
+    return np.array(flat).tolist(), [step.reward for step in episode]
+
+
+@pytest.mark.parametrize(("env_id", "config"), CASES)
+def test_a_seed_repeats_an_episode_whatever_came_before_and_in_a_copy(env_id, config):
+    with gymnasium.make(env_id, max_episode_steps=6, **config) as env:
+        first = trace(env, 5)
+        steps = 130 if "model_evaluation_share" in config else 26
+        list(play(env, RandomPlayer(env.action_space.n), steps=steps, seed=1))
+        assert trace(env, 6) != first
+        assert trace(env, 5) == first
+        with pickle.loads(pickle.dumps(env)) as copy:
+            assert trace(copy, 5) == first
+
+
+def test_a_seed_draws_from_a_saved_pool_as_it_was_loaded(tmp_path):
+    first = gymnasium.make("Multiplier-v0", max_episode_steps=5, **COUNTED)
+    list(play(first, RandomPlayer(64), steps=60))
+    first.unwrapped.pool.link.pool.save(path := tmp_path / "pool.json")
+    env = gymnasium.make("Multiplier-v0", load_pool=path, max_episode_steps=5, **COUNTED)
+    starts = [env.reset(seed=seed)[1]["avg_ppa"] for seed in range(8)]
+    list(play(env, RandomPlayer(64, 1), steps=300))
+    assert env.unwrapped.task.view.best.cost < first.unwrapped.task.view.best.cost
+    assert [env.reset(seed=seed)[1]["avg_ppa"] for seed in range(8)] == starts
+    assert len(set(starts)) > 1
+
+
+def test_a_copy_of_a_circuit_goes_on_in_the_middle_of_an_episode():
+    env = gymnasium.make("Multiplier-v0", width=4, burst_moves=100, max_episode_steps=3)
+    env.reset(seed=0)
+    env.step(env.action_masks().argmax())
+    copy = pickle.loads(pickle.dumps(env))
+    for last in (False, True):
+        action = env.action_masks().argmax()
+        outcome = env.step(action)[1:]
+        assert copy.step(action)[1:] == outcome and outcome[2] == last
+    assert copy.unwrapped.task.view.best == env.unwrapped.task.view.best
+
+
+def test_action_masks_follow_the_observation_and_allowed_actions():
+    env = gymnasium.make("VectorAdder-v0", allowed_actions=[1, 3, 30, 31], **COUNTED)
+    observation, _ = env.reset()
+    seen = set()
+    for _ in range(2):
+        assert env.action_masks().tolist() == (observation["action_mask"] == 1).tolist()
+        assert (env.unwrapped.action_masks()[[1, 3, 30, 31]] == env.action_masks()).all()
+        seen.add(env.action_masks().tobytes())
+        observation, *_ = env.step(np.flatnonzero(env.action_masks())[-1])
+    assert len(seen) > 1
+
+
+@pytest.mark.parametrize("env_id", ["Multiplier-v0", "PrefixAdder-v0"])
+def test_a_picture_shows_the_present_state(env_id):
+    env = gymnasium.make(env_id, render_mode="rgb_array", benchmarks=[5, 8], reward_type="node_num")
+    env.reset(seed=0)
+    start = env.render()
+    env.step(env.action_masks().argmax())
+    edited = env.render()
+    env.reset()
+    assert start.dtype == np.uint8 and start.shape == env.render().shape == (640, 640, 3)
+    assert (start != edited)[80:].any()  # Below the title.
+    env.reset(seed=0)
+    assert np.array_equal(env.render(), start)
+    with pytest.raises(InputError, match="takes None or 'rgb_array'"):
+        gymnasium.make(env_id, render_mode="ansi")
+
+
+def test_maskable_ppo_learns_in_a_vector_and_keeps_to_the_mask():
+    config = {"width": 4, "num": 9, "max_episode_steps": 6, "initial_state_pool_max_len": 0}
+    vector = make_vec_env("VectorAdder-v0", 4, seed=0, env_kwargs=config | COUNTED)
+    model = MaskablePPO("MultiInputPolicy", vector, 3e-3, n_steps=32, n_epochs=4, seed=0)
+
+    def keeps_to_the_mask(variables, _):
+        assert not any(info["masked_action"] for info in variables["infos"])
+        return True
+
+    model.learn(1024, keeps_to_the_mask)
+    env = gymnasium.make("VectorAdder-v0", **config, **COUNTED)
+
+    def mean_return(player):
+        return np.mean([sum(step.reward for step in each) for each in play(env, player, 20)])
+
+    learnt = mean_return(lambda seen: model.predict(seen, action_masks=env.action_masks())[0])
+    assert learnt > mean_return(RandomPlayer(16)) + 1
+    assert vector.render().ndim == 3
+
+
+def test_a_vector_of_an_environment_without_pictures_is_made():
+    vector = make_vec_env("LlvmPasses-v0", 1, env_kwargs={"benchmarks": ["kernels:sort"]})
+    vector.reset()
+    assert vector.env_method("action_masks")[0].shape == (vector.action_space.n,)
+    vector.close()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "envs multiplier-V0",
+        "record --env MULTIPLIER-v0 --steps 2 --out a.parquet",
+        "record --env cartpole-V1 --steps 2 --out a.parquet",
+        "compare random --env multiplier-v0 --evaluations 2 --seeds 1 --out a",
+        "cost-model --env multiplier-v0 --states 50 --out a.json",
+    ],
+)
+def test_an_environments_name_may_have_any_letter_case(line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run("rl-hw-opt", COMMANDS, line.split()) == 0
