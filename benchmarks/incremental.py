@@ -12,7 +12,8 @@ import time
 from rl_hw_opt import Problem, load_library, multiplier
 from rl_hw_opt.hardware.arithmetic.heap import make_heap
 from rl_hw_opt.hardware.arithmetic.tree import dadda
-from rl_hw_opt.hardware.search.cooling import Budget, cool
+from rl_hw_opt.hardware.search.cooling import AnnealBudget, cool
+from rl_hw_opt.hardware.search.full_timing import FullyTimedCircuit
 from rl_hw_opt.hardware.search.mapper import Mapper
 from rl_hw_opt.hardware.search.objective import Objective
 
@@ -28,16 +29,19 @@ def main() -> None:
     arguments = parser.parse_args()
     problem = Problem(multiplier(arguments.width), load_library([arguments.library]))
     mapper = Mapper(problem)
-    start = mapper.on_rung(dadda(make_heap(problem.function).heights), False, 2)
-    cool(mapper.bench, Objective(), Budget(1), 0, HEAT)  # Loads the kernels.
+    start = mapper.at_level(dadda(make_heap(problem.function).heights), False, 2)
+    circuits = {"incremental": mapper.circuit, "full": FullyTimedCircuit(problem)}
+    for circuit in circuits.values():  # This loads the kernels.
+        circuit.load(start)
+        cool(circuit, Objective(), AnnealBudget(1), 0, HEAT)
     print(f"start        area x delay {start.measures.area * start.measures.delay:.0f}")
 
     def anneal(name: str, moves: int) -> tuple[float, float]:
-        mapper.bench.load(start.genome.genes)
-        began, incremental = time.process_time(), name == "incremental"
-        genes, _ = cool(mapper.bench, Objective(), Budget(moves), 0, HEAT, incremental=incremental)
+        circuits[name].load(start)
+        began = time.process_time()
+        genes, _ = cool(circuits[name], Objective(), AnnealBudget(moves), 0, HEAT)
         seconds = time.process_time() - began
-        measures = mapper.bench.finish(start.plan, genes).measures
+        measures = mapper.circuit.finish(start.plan, genes).measures
         product = measures.area * measures.delay
         print(
             f"{name:12} area x delay {product:.0f}: {moves} moves, {moves / seconds:,.0f} a second"

@@ -1,14 +1,15 @@
 """One run of the annealer, and how it cools."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from rl_hw_opt.hardware.search.kernels.annealing import EVERYWHERE, Weather, anneal
+from rl_hw_opt.hardware.search.kernels.annealing import EVERYWHERE, SweepSettings
 from rl_hw_opt.hardware.search.objective import Objective
-from rl_hw_opt.hardware.search.workbench import Workbench
+from rl_hw_opt.hardware.search.record import CircuitRecord
 from rl_hw_opt.hardware.timing.measure import Measures
 
 MOVES_PER_SECOND = 200_000  # on one core; rough, and only for sharing out a budget of seconds
@@ -19,7 +20,7 @@ _LONGEST_STRETCH = 100_000  # moves, so that the clock is read often
 
 
 @dataclass(frozen=True)
-class Budget:
+class AnnealBudget:
     """Moves, which repeat exactly, or else seconds."""
 
     moves: int | None = None
@@ -30,45 +31,54 @@ class Budget:
         return self.seconds * MOVES_PER_SECOND if self.moves is None else self.moves
 
 
-def _totals(bench: Workbench) -> Measures:
-    return Measures(bench["area"], bench["delay"], bench["power"], bench["violation"])
-
-
 def _visits(moves_per_node: float) -> float:
     """Each sweep ends in a full timing, so long runs make more moves in one."""
     return min(float(np.clip(moves_per_node / 100, 1.0, 4.0)), moves_per_node / 4)
 
 
+def _temperature(warmth: float, k: float) -> float:
+    return _COLD * (_HOT / _COLD) ** warmth * ((1 + k) / 2) ** 0.75
+
+
+def estimate(circuit: CircuitRecord) -> Measures:
+    """A loaded circuit's measures by the annealer's own timer, with its power."""
+    circuit.start_run(0, weight_power=1.0)
+    circuit.anneal(SweepSettings(1.0, _COLD, _COLD, _WIDE, 1.0), 0)
+    return circuit.totals()
+
+
 def cool(
-    bench: Workbench,
+    circuit: CircuitRecord,
     objective: Objective,
-    budget: Budget,
+    budget: AnnealBudget,
     seed: int,
     heat: float,
     stopped: Callable[[], bool] = bool,
-    incremental: bool = True,
     column: int = EVERYWHERE,
+    block_heat: float = math.inf,
 ) -> tuple[np.ndarray, float]:
-    """Anneal the bench's circuit from `heat`: 1 melts it, 0 is cold. Gives the best genes and k."""
+    """Anneal a circuit from `heat`: 1 melts it, 0 is cold. Gives the best genes, and the last k.
+
+    The nodes of blocks get no hotter than `block_heat`.
+    """
     started, k, tried, progress = time.perf_counter(), objective.k, 0, 0.0
-    visits = _visits(budget.expected_moves / bench["node_count"])
+    visits = _visits(budget.expected_moves / circuit.node_count)
 
-    def weather() -> Weather:
+    def settings() -> SweepSettings:
         warmth = heat * (1.0 - progress)
-        temperature = _COLD * (_HOT / _COLD) ** warmth * ((1 + k) / 2) ** 0.75
-        smoothing = _SHARP * (_WIDE / _SHARP) ** warmth
-        return Weather(float(k), temperature, smoothing, visits, incremental, column)
+        of_glue, of_blocks = _temperature(warmth, k), _temperature(min(warmth, block_heat), k)
+        smoothing = _SHARP * (_WIDE / _SHARP) ** min(warmth, 1.0)
+        return SweepSettings(float(k), of_glue, of_blocks, smoothing, visits, column)
 
-    bench.circuit["random"] = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0] | 1
-    bench.circuit["weight_power"], bench.circuit["timed_with"] = objective.goal.weight_power, 0.0
-    anneal(bench.circuit, weather(), 0)
-    best, least = bench.save(), objective.cost(_totals(bench))
+    circuit.start_run(seed, objective.goal.weight_power)
+    circuit.anneal(settings(), 0)
+    best, least = circuit.save(), objective.cost(circuit.totals())
     stretch = int(np.clip(budget.expected_moves / _STRETCHES, 1, _LONGEST_STRETCH))
-    while progress < 1.0 and not stopped() and (moves := anneal(bench.circuit, weather(), stretch)):
+    while progress < 1.0 and not stopped() and (moves := circuit.anneal(settings(), stretch)):
         tried += moves
-        totals = _totals(bench)
+        totals = circuit.totals()
         if (cost := objective.cost(totals)) < least:
-            best, least = bench.save(), cost
+            best, least = circuit.save(), cost
         k = objective.steer(k, totals)
         if budget.moves is None:
             progress = (time.perf_counter() - started) / budget.seconds

@@ -13,8 +13,8 @@ from rl_hw_opt.hardware.arithmetic.tree import Counts
 from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.netlist.outline import Outline
 from rl_hw_opt.hardware.problem import Problem
-from rl_hw_opt.hardware.search.kernels.exporting import to_outline
-from rl_hw_opt.hardware.search.kernels.state import GENE
+from rl_hw_opt.hardware.search.genes import to_outline
+from rl_hw_opt.hardware.search.kernels.state import STORED_GENE
 from rl_hw_opt.hardware.timing.measure import Measures, measure
 
 FORMAT = 1
@@ -53,7 +53,7 @@ class Design:
 
     @cached_property
     def outline(self) -> Outline:
-        return to_outline(self.genome.genes, self.genome.literals)
+        return to_outline(self.genome.genes, self.genome.literals.tolist())
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -72,8 +72,8 @@ class Design:
         try:
             if stored["format"] != FORMAT:
                 raise InputError(f"A design has format {stored['format']}. Upgrade rl-hw-opt.")
-            genes, literals = _unpacked(stored["genes"]).view(GENE), _unpacked(stored["literals"])
-            genome = Genome(stored["digest"], genes, literals)
+            genes = _unpacked(stored["genes"]).view(STORED_GENE)
+            genome = Genome(stored["digest"], genes, _unpacked(stored["literals"]))
             netlist = Netlist.from_json(stored["netlist"])
             counts = np.array(stored["counts"], np.int32).reshape(2, problem.function.width)
             plan = Plan(counts, bool(stored["booth"]), int(stored["ripple"]))

@@ -16,7 +16,7 @@ from rl_hw_opt.hardware.netlist.simulate import find_mismatch
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.proof.check import check
 from rl_hw_opt.hardware.search.design import Design
-from rl_hw_opt.hardware.search.mapper import LADDER, Mapper
+from rl_hw_opt.hardware.search.mapper import EFFORT_LEVELS, Mapper
 from tests.hardware.arithmetic.functions import random_function
 from tests.hardware.netlists import osu035
 
@@ -43,8 +43,8 @@ def test_a_random_walk_with_bursts_stays_correct(seed):
     problem, booth = Problem(function), function.has_products and rng.random() < 0.5
     mapper, heights = Mapper(problem), make_heap(function, booth).heights
     counts = tree.wallace(heights)
-    for rung in range(len(LADDER)):
-        assert_correct(problem, design := mapper.on_rung(counts, booth, rung))
+    for level in range(len(EFFORT_LEVELS)):
+        assert_correct(problem, design := mapper.at_level(counts, booth, level))
     for step in range(6):
         counts = random_edit(heights, counts, rng)
         design = mapper.burst(design, counts, rng.uniform(0, 2) * design.measures.delay, 2000, step)
@@ -107,7 +107,7 @@ def test_illegal_counts_are_refused():
 def test_a_stored_design_searches_on_as_the_original_does():
     problem = Problem(multiplier(6))
     mapper, counts = Mapper(problem), tree.dadda(make_heap(problem.function).heights)
-    design = mapper.burst(mapper.on_rung(counts, False, 2), counts, 0.0, 5000, 0)
+    design = mapper.burst(mapper.at_level(counts, False, 2), counts, 0.0, 5000, 0)
     stored = json.loads(json.dumps(design.to_json()))
     first, second = (
         mapper.burst(each, counts, 0.0, 5000, 1)

@@ -19,9 +19,9 @@ from rl_hw_opt.hardware.search.campaign.rounds import Rounds
 from rl_hw_opt.hardware.search.campaign.spending import Limit, MoveLimit, TimeLimit
 from rl_hw_opt.hardware.search.campaign.spread import well_spread
 from rl_hw_opt.hardware.search.campaign.warm_up import annealer_compiled_alongside
-from rl_hw_opt.hardware.search.cooling import Budget, cool
+from rl_hw_opt.hardware.search.cooling import AnnealBudget, cool
 from rl_hw_opt.hardware.search.design import Design
-from rl_hw_opt.hardware.search.mapper import LADDER, shared_mapper
+from rl_hw_opt.hardware.search.mapper import EFFORT_LEVELS, shared_mapper
 from rl_hw_opt.hardware.search.objective import Goal
 from rl_hw_opt.processes import usable_cores
 
@@ -73,8 +73,8 @@ def begin(
     plans = first_plans(problem.function, booth)
 
     def construct(index: int) -> Design:
-        plan, rung = plans[index]
-        return mapper.construct(plan, LADDER[rung][0])
+        plan, level = plans[index]
+        return mapper.construct(plan, EFFORT_LEVELS[level][0])
 
     first, *others = most_useful_first(plans)
     with watched_compilation() as watcher, annealer_compiled_alongside(mapper):
@@ -117,7 +117,7 @@ def conduct(
 
 
 def _run(
-    problem: Problem, choice: Choice, budget: Budget, stopped: Callable[[], bool]
+    problem: Problem, choice: Choice, budget: AnnealBudget, stopped: Callable[[], bool]
 ) -> tuple[Design, float, float] | None:
     """The design, the last k, and the seconds taken past the budget. None if it never began."""
     if stopped():
@@ -125,5 +125,5 @@ def _run(
     end, mapper = time.perf_counter() + budget.seconds, shared_mapper(problem)
     mapper.resume(choice.start, choice.plan, choice.objective.k)
     budget = replace(budget, seconds=max(end - time.perf_counter(), 1e-3))
-    genes, k = cool(mapper.bench, choice.objective, budget, choice.seed, choice.heat, stopped)
-    return mapper.bench.finish(choice.plan, genes), k, max(time.perf_counter() - end, 0.0)
+    genes, k = cool(mapper.circuit, choice.objective, budget, choice.seed, choice.heat, stopped)
+    return mapper.circuit.finish(choice.plan, genes), k, max(time.perf_counter() - end, 0.0)

@@ -6,7 +6,7 @@ from rl_hw_opt.hardware.arithmetic import tree
 from rl_hw_opt.hardware.arithmetic.function import Function
 from rl_hw_opt.hardware.arithmetic.heap import can_be_recoded, make_heap
 from rl_hw_opt.hardware.search.design import Plan
-from rl_hw_opt.hardware.search.mapper import LADDER, ripple_end
+from rl_hw_opt.hardware.search.mapper import EFFORT_LEVELS, ripple_end
 
 
 def fewest_half_adders(heights: tuple[int, ...]) -> tree.Counts:
@@ -16,20 +16,20 @@ def fewest_half_adders(heights: tuple[int, ...]) -> tree.Counts:
 
 
 def first_plans(function: Function, booth: bool | None) -> list[tuple[Plan, int]]:
-    """Each kind of product and of tree on each rung of the ladder."""
+    """Each kind of product and of tree at each effort level."""
     plans = []
     for recoded in (False, True)[: 1 + can_be_recoded(function)] if booth is None else (booth,):
         heights = make_heap(function, recoded).heights
         for counts in (tree.dadda(heights), fewest_half_adders(heights)):
-            for rung, (_, reach) in enumerate(LADDER):
-                plans.append((Plan(counts, recoded, ripple_end(heights, reach)), rung))
+            for level, (_, reach) in enumerate(EFFORT_LEVELS):
+                plans.append((Plan(counts, recoded, ripple_end(heights, reach)), level))
     return plans
 
 
 def most_useful_first(plans: list[tuple[Plan, int]]) -> list[int]:
     """Places in `first_plans`: the smallest and fastest of each kind of product lead."""
-    rungs = len(LADDER)
-    return sorted(range(len(plans)), key=lambda i: (0 < plans[i][1] < rungs - 1, i // rungs % 2))
+    levels = len(EFFORT_LEVELS)
+    return sorted(range(len(plans)), key=lambda i: (0 < plans[i][1] < levels - 1, i // levels % 2))
 
 
 def vary(function: Function, plan: Plan, rng: np.random.Generator) -> Plan:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from rl_hw_opt.hardware.search.campaign.choices import Choice, Funds
-from rl_hw_opt.hardware.search.cooling import MOVES_PER_SECOND, Budget
+from rl_hw_opt.hardware.search.cooling import MOVES_PER_SECOND, AnnealBudget
 
 _CONSTRUCTION_SHARE = 0.3  # of the seconds, at most
 _OVERHEADS_PER_RUN = 3  # A run lasts at least this many times its overhead.
@@ -27,8 +27,8 @@ class MoveLimit:
     def funds(self) -> Funds:
         return Funds(self._moves, self._moves - self._spent, 0.0, 1)
 
-    def for_run(self, choice: Choice) -> Budget:
-        return Budget(max(1, int(choice.moves)))
+    def for_run(self, choice: Choice) -> AnnealBudget:
+        return AnnealBudget(max(1, int(choice.moves)))
 
     def charge(self, choice: Choice, overhead: float) -> None:
         self._spent += choice.moves
@@ -61,8 +61,10 @@ class TimeLimit:
         shortest = _OVERHEADS_PER_RUN * fmean(self._overheads)
         return Funds(None, left * MOVES_PER_SECOND, shortest * MOVES_PER_SECOND, self._workers)
 
-    def for_run(self, choice: Choice) -> Budget:
-        return Budget(None, max(choice.moves / MOVES_PER_SECOND - fmean(self._overheads), _INSTANT))
+    def for_run(self, choice: Choice) -> AnnealBudget:
+        return AnnealBudget(
+            None, max(choice.moves / MOVES_PER_SECOND - fmean(self._overheads), _INSTANT)
+        )
 
     def charge(self, choice: Choice, overhead: float) -> None:
         self._overheads = (*self._overheads[-7:], overhead)

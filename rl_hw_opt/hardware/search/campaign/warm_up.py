@@ -15,7 +15,7 @@ from rl_hw_opt.hardware.netlist.simulate import find_mismatch
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.search.campaign.plans import first_plans
 from rl_hw_opt.hardware.search.kernels.annealing import anneal
-from rl_hw_opt.hardware.search.mapper import LADDER, Mapper
+from rl_hw_opt.hardware.search.mapper import EFFORT_LEVELS, Mapper
 from rl_hw_opt.hardware.timing.measure import critical_path, net_times
 from rl_hw_opt.jit.alongside import compiled_alongside
 
@@ -28,7 +28,7 @@ def _example(annotation: Any) -> object:
 def annealer_compiled_alongside(mapper: Mapper) -> AbstractContextManager[None]:
     """The annealer is half of all the compiling, and is the last kernel that a search needs."""
     _, *settings, _ = anneal.__annotations__.values()
-    arguments = mapper.bench.circuit, *map(_example, settings)
+    arguments = mapper.circuit.header, *map(_example, settings)
     return compiled_alongside(anneal, tuple(map(numba.typeof, arguments)))
 
 
@@ -42,8 +42,8 @@ def warm_up(real: Problem) -> float:
     mapper = Mapper(problem)
     with watched_compilation() as watcher, annealer_compiled_alongside(mapper):
         plan, _ = first_plans(problem.function, booth=False)[0]
-        design = mapper.construct(plan, LADDER[0][0])
-        mapper.bench.load(design.genome.genes)
+        design = mapper.construct(plan, EFFORT_LEVELS[0][0])
+        mapper.circuit.load(design)
         for use in (find_mismatch, critical_path, net_times):
             use(problem, design.netlist)
         heights = make_heap(problem.function).heights

@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from rl_hw_opt.hardware.search.kernels.compressing import compress
+from rl_hw_opt.hardware.search.kernels.compressing import compress, restore_unread_constants
 from rl_hw_opt.hardware.search.kernels.editing import (
-    add_tap,
     claim,
     commit,
     edit,
+    join_signal,
     settle,
     sort_nodes,
 )
 from rl_hw_opt.hardware.search.kernels.final_adder import (
     derive,
+    key_place,
     plan_by_arrival,
     plan_split,
     sum_reference,
@@ -20,11 +21,13 @@ from rl_hw_opt.hardware.search.kernels.final_adder import (
 )
 from rl_hw_opt.hardware.search.kernels.state import (
     ADDER,
-    ARITY,
     CONSTANT,
     FINAL,
     GENE,
+    IDEAL_DRIVER,
     INPUT,
+    NO_BLOCK,
+    NO_LIMIT,
     NO_STYLE,
     OUTPUT,
     PRODUCT,
@@ -33,10 +36,15 @@ from rl_hw_opt.hardware.search.kernels.state import (
     TRUE,
     WIRE,
     Circuit,
+    arity_of,
+    column_of,
     copy_record,
-    is_carry_save,
+    enter_block,
+    net_of,
+    open_circuit,
     output_node,
-    row_node,
+    row_of,
+    signal_of,
 )
 from rl_hw_opt.hardware.search.kernels.styling import (
     ANY_POLARITY,
@@ -46,32 +54,30 @@ from rl_hw_opt.hardware.search.kernels.styling import (
 )
 from rl_hw_opt.jit import helper, kernel
 
-NO_LIMIT = 1 << 20
-
 
 @helper
 def _clear(c: Circuit) -> None:
     for index in range(c.node_count):
-        c.nodes[index].alive = c.first_sink[2 * index] = c.first_sink[2 * index + 1] = 0
-    for column in range(c.width):
-        c.adder_count[column] = 0
+        c.nodes[index].alive = c.first_sink[net_of(index, 0)] = c.first_sink[net_of(index, 1)] = 0
     c.node_count = c.free_count = 0
+    c.latest = 0.0
     c.random = np.uint64(0x9E3779B97F4A7C15)
     c.delay, c.fanout_limit, c.timed_with = 30.0 * c.gate_delay, NO_LIMIT, 0.0
 
 
 @helper
 def _open_input(c: Circuit, index: int) -> None:
-    net = c.nets[2 * index]
-    net.arrival[0] = net.arrival[1] = c.port_value[index]
-    driver = c.cells[c.options[c.driver].cell]
-    net.max_load, net.max_slew = driver.max_load[0], driver.max_slew
+    net = c.nets[net_of(index, 0)]
+    net.arrival[0] = net.arrival[1] = c.ports[index].arrival
+    if c.ports[index].driver != IDEAL_DRIVER:
+        driver = c.cells[c.options[c.ports[index].driver].cell]
+        net.max_load, net.max_slew = driver.max_load[0], driver.max_slew
 
 
 @helper
 def _lay_out(c: Circuit, products: np.ndarray, price: float) -> None:
     """Make the ports, the rows, and the gates that feed the heap: (kind, 4 inputs) for each."""
-    first_product = row_node(c, c.width)
+    first_product = c.block.first_row + c.block.width
     c.node_count = first_product + len(products)
     claim(c, 0, CONSTANT, WIRE)
     for index in range(1, 1 + c.input_count):
@@ -80,18 +86,19 @@ def _lay_out(c: Circuit, products: np.ndarray, price: float) -> None:
     for bit in range(c.output_count):
         claim(c, output_node(c, bit), OUTPUT, WIRE)
         c.nodes[output_node(c, bit)].column = bit
-    for column in range(c.width):
-        claim(c, row_node(c, column), ROW, WIRE)
-        c.nodes[row_node(c, column)].column = column
+    for column in range(c.block.width):
+        claim(c, c.block.first_row + column, ROW, WIRE)
+        row_of(c, column).column = column
+        column_of(c, column).adder_count = 0
     for g in range(len(products)):
         claim(c, first_product + g, PRODUCT, products[g, 0])
-        for i in range(ARITY[products[g, 0]]):
+        for i in range(arity_of(c, products[g, 0])):
             c.nodes[first_product + g].input[i] = products[g, 1 + i]
-            c.nets[products[g, 1 + i] >> 1].uses += 1
+            c.nets[signal_of(products[g, 1 + i])].uses += 1
     for index in range(first_product, c.node_count):
         fit_style(c, index, ANY_POLARITY, price, 0.0)
-        if c.nets[2 * index].uses > c.fanout_limit:
-            c.nets[2 * index].arrival[0] += 2.0 * c.gate_delay
+        if c.nets[net_of(index, 0)].uses > c.fanout_limit:
+            c.nets[net_of(index, 0)].arrival[0] += 2.0 * c.gate_delay
 
 
 @helper
@@ -109,7 +116,7 @@ def _size_drivers(c: Circuit, price: float) -> None:
         style = c.styles[node.style]
         for o in range(style.outputs):
             # A net with many readers lies on as many more paths.
-            option = best_size(c, node.id, o, price * max(1, c.nets[2 * node.id + o].fanout - 1))
+            option = best_size(c, node.id, o, price * max(1, c.nets[net_of(node.id, o)].fanout - 1))
             if option != node.option[style.out_gate[o]]:
                 edit(c, node.id)
                 node.option[style.out_gate[o]] = option
@@ -135,6 +142,7 @@ def build(
     heap: np.ndarray,
     counts: np.ndarray,
     splits: np.ndarray,
+    read_outputs: np.ndarray,
     ripple: int,
     price: float,
     slack: float,
@@ -142,63 +150,73 @@ def build(
     by_or: int,
     afresh: bool,
 ) -> None:
-    """Build a circuit with these counts. Unless `afresh`, keep what still fits of the present one.
+    """Build one block with these counts. Unless `afresh`, keep what still fits of the present one.
 
     `price` is the area that one ns off one node's delay is worth. `splits` has a row (msb, lsb,
     split) for each prefix node that is asked for; the others are shaped by arrival and `slack`.
     """
-    c = circuit[0]
+    c = open_circuit(circuit)
+    enter_block(c, 0)
     if afresh:
         _clear(c)
     c.fanout_limit, c.timed_with = fanout_limit, 0.0
     if afresh:
         _lay_out(c, products, price)
-    compress(c, heap, counts, 0 if is_carry_save(c) else ripple, price)
+    compress(c, heap, counts, 0 if c.block.carry_save else ripple, price)
     _plan_final_adder(c, splits, slack)
-    for bit in range(c.output_count):
-        if is_carry_save(c):
-            literal = c.nodes[row_node(c, bit % c.width)].input[bit // c.width]
+    for bit in read_outputs:
+        if c.block.carry_save:
+            literal = row_of(c, bit % c.block.width).input[bit // c.block.width]
         else:
             literal = derive(c, sum_reference(c, bit), price, by_or)
         edit(c, output_node(c, bit))
         port = c.nodes[output_node(c, bit)]
         port.input[0], port.pins = literal, literal > TRUE
     settle(c)
+    restore_unread_constants(c)
     _size_drivers(c, price)
     c.fanout_limit = NO_LIMIT
 
 
 @kernel
-def load(circuit: np.ndarray, genes: np.ndarray) -> None:
-    """Rebuild the circuit that `save` stored."""
-    c = circuit[0]
+def load(circuit: np.ndarray, genes: np.ndarray, block_count: int) -> None:
+    """Rebuild a circuit from genes in which each repeater follows the node that drives it."""
+    c = open_circuit(circuit)
     _clear(c)
+    for number in range(block_count):
+        enter_block(c, number)
+        for column in range(c.block.width):
+            column_of(c, column).adder_count = 0
     for gene in genes:
+        if gene.block != NO_BLOCK:
+            enter_block(c, gene.block)
         c.node_count = max(c.node_count, gene.id + 1)
         claim(c, gene.id, gene.role, gene.kind)
         copy_record(c.nodes[gene.id], gene)
         if gene.role == INPUT:
             _open_input(c, gene.id)
         elif gene.role == ADDER:
-            c.adders[gene.column, gene.ordinal] = gene.id
-            c.adder_count[gene.column] += 1
+            c.adders[column_of(c, gene.column).first_adder + gene.ordinal] = gene.id
+            column_of(c, gene.column).adder_count += 1
         elif gene.role == FINAL:
-            c.by_key[gene.key] = gene.id
+            c.by_key[key_place(c, gene.key)] = gene.id
         if gene.role == REPEATER:
             inverted = c.nets[gene.pin[0]].inverted ^ c.styles[gene.style].out_inverted[0]
-            add_tap(c, gene.id, gene.pin[0], inverted)
+            join_signal(c, gene.id, gene.pin[0], inverted)
         elif gene.style != NO_STYLE:
             style = c.styles[gene.style]
             for o in range(style.outputs):
-                c.nets[2 * gene.id + o].inverted = style.out_inverted[o] ^ gene.negate
-            for i in range(ARITY[gene.kind] if gene.role == PRODUCT else 0):
-                c.nets[gene.input[i] >> 1].uses += 1
+                c.nets[net_of(gene.id, o)].inverted = style.out_inverted[o] ^ gene.negate
+            for i in range(arity_of(c, gene.kind) if gene.role == PRODUCT else 0):
+                c.nets[signal_of(gene.input[i])].uses += 1
             estimate_arrival(c, gene.id)
     for index in range(c.node_count):
         if c.nodes[index].alive == 0:
             c.free[c.free_count] = index
             c.free_count += 1
-    survey_rows(c)
+    for number in range(block_count):
+        enter_block(c, number)
+        survey_rows(c)
     settle(c)
     commit(c)
 
@@ -206,7 +224,7 @@ def load(circuit: np.ndarray, genes: np.ndarray) -> None:
 @kernel
 def save(circuit: np.ndarray) -> np.ndarray:
     """The genes of the live nodes, each after the nodes that drive it."""
-    c = circuit[0]
+    c = open_circuit(circuit)
     c.order_count = sort_nodes(c, c.order)
     genes = np.empty(c.order_count, GENE)
     for i in range(c.order_count):

@@ -4,23 +4,42 @@ An edited node is off its nets until `settle` wires it up again, so in between i
 changed freely. Settling adds the inverters that polarities call for, and deletes what is unread.
 """
 
-import numpy as np
-
 from rl_hw_opt.hardware.search.kernels.state import (
     FINAL,
     MAX_GATES,
-    MAX_NETS,
-    MAX_NODES,
+    MAX_INPUTS,
     MAX_PINS,
+    NO_BLOCK,
+    NO_LIMIT,
     NO_STYLE,
     OUTPUT,
     REPEATER,
     WIRE,
     Circuit,
+    Record,
     copy_record,
+    is_block_role,
+    is_negated,
+    net_of,
+    node_of,
+    old_net,
+    old_node,
+    output_of,
+    repeater_style,
+    signal_of,
+    sink_node,
+    sink_of,
     uniform,
 )
 from rl_hw_opt.jit import helper, inline
+
+MANY_READERS = 128  # Past this, a move looks at only a part of a signal's repeaters.
+_NETS_LOOKED_AT = 32
+
+
+@inline
+def set_sensitivity(target: Record, weight: float, by_delay: float, by_slew: float) -> None:
+    target.weight, target.delay_by_slew, target.slew_by_slew = weight, by_delay, by_slew
 
 
 @inline
@@ -28,7 +47,7 @@ def touch(c: Circuit, index: int) -> None:
     """Keep a net in the journal before it changes."""
     net = c.nets[index]
     if net.saved == 0:
-        slot = MAX_NETS + c.touched_count
+        slot = 2 * c.capacity + c.touched_count
         copy_record(c.nets[slot], net)
         net.saved = slot
         c.touched[c.touched_count] = index
@@ -41,28 +60,28 @@ def edit(c: Circuit, index: int) -> None:
     node = c.nodes[index]
     if node.saved != 0:
         return
-    slot = MAX_NODES + c.edited_count
+    slot = c.capacity + c.edited_count
     copy_record(c.nodes[slot], node)
     node.saved = slot
     c.edited[c.edited_count] = index
     c.edited_count += 1
-    touch(c, 2 * index)
+    touch(c, net_of(index, 0))
     if node.style != NO_STYLE and c.styles[node.style].outputs == 2:
-        touch(c, 2 * index + 1)
+        touch(c, net_of(index, 1))
     for p in range(node.pins):
         touch(c, node.pin[p])
         net = c.nets[node.pin[p]]
         net.fanout -= node.pin_fanout[p]
         for edge in range(2):
             net.cap[edge] -= node.pin_cap[p, edge]
-            pull, own = net.pull[edge], node.pull[p, edge]
-            rest = pull.weight - own.weight
-            if rest > 1e-9 * pull.weight:
-                pull.weight = rest
-                pull.delay_by_slew -= own.delay_by_slew
+            total, own = net.sensitivity[edge], node.sensitivity[p, edge]
+            rest = total.weight - own.weight
+            if rest > 1e-9 * total.weight:
+                total.weight = rest
+                total.delay_by_slew -= own.delay_by_slew
             else:  # what is left is rounding error
-                pull.weight = pull.delay_by_slew = 0.0
-            pull.slew_by_slew -= own.slew_by_slew
+                total.weight = total.delay_by_slew = 0.0
+            total.slew_by_slew -= own.slew_by_slew
 
 
 @helper
@@ -73,24 +92,25 @@ def reset_node(c: Circuit, index: int, role: int, kind: int) -> None:
     node.negate = node.pins = node.slots = node.column = node.ordinal = 0
     node.split = node.variant = 0
     node.area = node.power = node.criticality = 0.0
-    for i in range(4):
+    node.block, node.pinned = c.block.number if is_block_role(role) else NO_BLOCK, 0
+    for i in range(MAX_INPUTS):
         node.input[i] = node.source[min(i, 2)] = 0
     for g in range(MAX_GATES):
         node.option[g] = 0
     for p in range(MAX_PINS):
         node.pin[p] = 0
-    for output in range(2 * index, 2 * index + 2):
+    for output in range(net_of(index, 0), net_of(index + 1, 0)):
         touch(c, output)
         net = c.nets[output]
         net.signal = output
-        net.inverted = net.next_tap = net.fanout = net.inner_fanout = net.uses = 0
+        net.inverted = net.next_net = net.fanout = net.inner_fanout = net.uses = 0
+        net.coupled = net.slot_readers = net.readers = 0
         net.max_load = net.max_slew = 1e30
         net.probability = 0.5
         for edge in range(2):
             net.cap[edge] = net.load[edge] = net.arrival[edge] = 0.0
             net.weight[edge] = net.slew[edge] = 0.0
-            pull = net.pull[edge]
-            pull.weight = pull.delay_by_slew = pull.slew_by_slew = 0.0
+            set_sensitivity(net.sensitivity[edge], 0.0, 0.0, 0.0)
 
 
 @helper
@@ -109,9 +129,11 @@ def create(c: Circuit, role: int, kind: int) -> int:
     if c.free_count > 0:
         c.free_count -= 1
         index = c.free[c.free_count]
-    else:
+    elif c.node_count < c.capacity:
         index = c.node_count
         c.node_count += 1
+    else:
+        raise MemoryError("The circuit has outgrown its record.")
     claim(c, index, role, kind)
     return index
 
@@ -123,11 +145,11 @@ def delete(c: Circuit, index: int) -> None:
     node.alive = node.pins = 0
     node.area = node.power = 0.0
     if node.role == REPEATER:
-        before = c.nets[2 * index].signal
-        while c.nets[before].next_tap != 2 * index:
-            before = c.nets[before].next_tap
+        before = c.nets[net_of(index, 0)].signal
+        while c.nets[before].next_net != net_of(index, 0):
+            before = c.nets[before].next_net
         touch(c, before)
-        c.nets[before].next_tap = c.nets[2 * index].next_tap
+        c.nets[before].next_net = c.nets[net_of(index, 0)].next_net
 
 
 @inline
@@ -139,52 +161,54 @@ def set_cells(c: Circuit, index: int, style: int) -> None:
 
 
 @helper
-def add_tap(c: Circuit, index: int, parent: int, inverted: int) -> None:
+def join_signal(c: Circuit, index: int, parent: int, inverted: int) -> None:
     """List a repeater's net with its signal."""
     signal = c.nets[parent].signal
     touch(c, signal)
-    net, root = c.nets[2 * index], c.nets[signal]
-    net.signal, net.inverted, net.next_tap = signal, inverted, root.next_tap
-    root.next_tap = 2 * index
+    net, root = c.nets[net_of(index, 0)], c.nets[signal]
+    net.signal, net.inverted, net.next_net = signal, inverted, root.next_net
+    root.next_net = net_of(index, 0)
 
 
 @helper
 def add_repeater(c: Circuit, parent: int, inverted: int) -> int:
     """Hang an inverter or a buffer from a net, and return its net, which has this polarity."""
     index = create(c, REPEATER, WIRE)
-    set_cells(c, index, c.groups[WIRE, 0, inverted ^ c.nets[parent].inverted, 0])
+    set_cells(c, index, repeater_style(c, inverted ^ c.nets[parent].inverted, 0))
     c.nodes[index].pin[0] = parent
-    add_tap(c, index, parent, inverted)
-    return 2 * index
+    join_signal(c, index, parent, inverted)
+    return net_of(index, 0)
 
 
 @helper
-def find_tap(c: Circuit, signal: int, inverted: int) -> int:
+def find_net(c: Circuit, signal: int, inverted: int) -> int:
     """A net that carries the signal in this polarity, new if there is none with room."""
     root = c.nets[signal]
     crowded = max(root.uses, root.fanout + 1) > c.fanout_limit
-    if root.inverted == inverted and not crowded and (root.next_tap == 0 or root.fanout <= 4):
+    if root.inverted == inverted and not crowded and (root.next_net == 0 or root.fanout <= 4):
         return signal
     found, total = 0, 0.0
-    tap = root.next_tap if crowded else signal
-    while tap != 0:
-        net = c.nets[tap]
+    index = root.next_net if crowded else signal
+    left = _NETS_LOOKED_AT if root.readers > MANY_READERS else NO_LIMIT
+    while index != 0 and left > 0:
+        net = c.nets[index]
         if net.inverted == inverted and net.fanout < c.fanout_limit:
             total += net.fanout + 0.01  # busy nets are the leaves of the tree
+            left -= 1
             if uniform(c) * total <= net.fanout + 0.01:
-                found = tap
-        tap = net.next_tap
+                found = index
+        index = net.next_net
     return found if found != 0 else add_repeater(c, signal, inverted)
 
 
 @inline
-def _carries(c: Circuit, tap: int, signal: int, inverted: int) -> bool:
-    net = c.nets[tap]
-    return net.signal == signal and net.inverted == inverted and c.nodes[tap >> 1].alive == 1
+def _carries(c: Circuit, index: int, signal: int, inverted: int) -> bool:
+    net = c.nets[index]
+    return net.signal == signal and net.inverted == inverted and c.nodes[node_of(index)].alive == 1
 
 
 @helper
-def _choose_taps(c: Circuit, index: int) -> None:
+def _choose_nets(c: Circuit, index: int) -> None:
     """Wire each pin to a fitting net, by preference one that the node read before."""
     node = c.nodes[index]
     before = c.nodes[node.saved]
@@ -193,32 +217,32 @@ def _choose_taps(c: Circuit, index: int) -> None:
         if node.role != OUTPUT:
             style = c.styles[node.style]
             literal = node.input[style.pin_input[p]] ^ style.pin_inverted[p]
-        signal, inverted = literal >> 1, literal & 1
-        tap, q = node.pin[p], 0
-        while not _carries(c, tap, signal, inverted):
-            tap = before.pin[q] if q < before.pins else find_tap(c, signal, inverted)
+        signal, inverted = signal_of(literal), is_negated(literal)
+        net, q = node.pin[p], 0
+        while not _carries(c, net, signal, inverted):
+            net = before.pin[q] if q < before.pins else find_net(c, signal, inverted)
             q += 1
-        node.pin[p] = tap
+        node.pin[p] = net
 
 
 @helper
 def estimate_power(c: Circuit, index: int) -> None:
     """Set the node's power from the chance that each input is 1, taking them as independent."""
     node = c.nodes[index]
-    style = c.styles[node.style]
-    activity = 0.0
+    style, kind = c.styles[node.style], c.kinds[node.kind]
+    activity, inputs = 0.0, max(kind.arity, 4)
     for o in range(style.outputs):
         chance = 0.0
-        for minterm in range(16):
-            share = float(style.truth[o] >> minterm & 1)
-            for i in range(4):
+        for minterm in range(1 << inputs):
+            share = float(kind.truth[o] >> minterm & 1)
+            for i in range(inputs):
                 literal = node.input[i]
-                one = c.nets[literal >> 1].probability
-                share *= one if (minterm >> i ^ literal) & 1 else 1.0 - one
+                one = c.nets[signal_of(literal)].probability
+                share *= one if minterm >> i & 1 != is_negated(literal) else 1.0 - one
             chance += share
         if node.role == REPEATER:
-            chance = c.nets[c.nets[2 * index].signal].probability
-        c.nets[2 * index + o].probability = 1.0 - chance if node.negate else chance
+            chance = c.nets[c.nets[net_of(index, 0)].signal].probability
+        c.nets[net_of(index, o)].probability = 1.0 - chance if node.negate else chance
         activity += 2.0 * chance * (1.0 - chance) / style.outputs
     node.power = 0.0
     for g in range(style.gates):
@@ -245,8 +269,11 @@ def _measure_cells(c: Circuit, index: int) -> None:
                 node.pin_cap[p, 0] += cell.pin_cap[i, 0]
                 node.pin_cap[p, 1] += cell.pin_cap[i, 1]
     for o in range(style.outputs):
-        net = c.nets[2 * index + o]
-        cell = c.cells[c.options[node.option[style.out_gate[o]]].cell]
+        net = c.nets[net_of(index, o)]
+        option = c.options[node.option[style.out_gate[o]]]
+        cell = c.cells[option.cell]
+        first_output = style.gate[style.out_gate[o]].outputs[option.output[0]]
+        net.coupled = cell.coupled and first_output == style.out_local[o]
         net.inner_fanout = style.fanout[style.out_local[o]]
         net.max_load = min(cell.max_load[0], cell.max_load[cell.outputs - 1])
         net.max_slew = cell.max_slew
@@ -259,19 +286,18 @@ def attach(c: Circuit, index: int) -> None:
     node = c.nodes[index]
     if node.role == OUTPUT:
         node.pin_fanout[0] = 1
-        node.pin_cap[0, 0] = node.pin_cap[0, 1] = c.port_value[index]
+        node.pin_cap[0, 0], node.pin_cap[0, 1] = c.ports[index].load[0], c.ports[index].load[1]
     else:
         _measure_cells(c, index)
     if node.role != REPEATER:
-        _choose_taps(c, index)
+        _choose_nets(c, index)
     for p in range(node.pins):
         touch(c, node.pin[p])
         net = c.nets[node.pin[p]]
         net.fanout += node.pin_fanout[p]
         for edge in range(2):
             net.cap[edge] += node.pin_cap[p, edge]
-            pull = node.pull[p, edge]
-            pull.weight = pull.delay_by_slew = pull.slew_by_slew = 0.0
+            set_sensitivity(node.sensitivity[p, edge], 0.0, 0.0, 0.0)
 
 
 @helper
@@ -298,12 +324,12 @@ def settle(c: Circuit) -> None:
         deleting = False
         for i in range(c.touched_count - 1, -1, -1):
             output = c.touched[i]
-            node = c.nodes[output >> 1]
-            unread = c.nets[output].fanout == 0 and output & 1 == 0
-            if unread and node.role >= FINAL and node.alive == 1:
+            node = c.nodes[node_of(output)]
+            unread = c.nets[output].fanout == 0 and output_of(output) == 0
+            if unread and node.role >= FINAL and node.alive == 1 and node.pinned == 0:
                 if node.saved != 0:
-                    _detach_again(c, output >> 1)
-                delete(c, output >> 1)
+                    _detach_again(c, node_of(output))
+                delete(c, node_of(output))
                 deleting = True
 
 
@@ -328,12 +354,12 @@ def _link(c: Circuit, net: int, sink: int) -> None:
 def commit(c: Circuit) -> None:
     for i in range(c.edited_count):
         index = c.edited[i]
-        node, before = c.nodes[index], c.nodes[MAX_NODES + i]
+        node, before = c.nodes[index], old_node(c, i)
         for p in range(before.pins):
-            _unlink(c, before.pin[p], index * MAX_PINS + p)
+            _unlink(c, before.pin[p], sink_of(index, p))
         for p in range(node.pins):
-            _link(c, node.pin[p], index * MAX_PINS + p)
-        node.saved = 0
+            _link(c, node.pin[p], sink_of(index, p))
+        node.saved = node.in_focus = 0
         c.area += node.area - before.area
         c.power += node.power - before.power
         if node.alive == 0:
@@ -348,9 +374,9 @@ def commit(c: Circuit) -> None:
 @helper
 def undo(c: Circuit) -> None:
     for i in range(c.edited_count):
-        copy_record(c.nodes[c.edited[i]], c.nodes[MAX_NODES + i])
+        copy_record(c.nodes[c.edited[i]], old_node(c, i))
     for i in range(c.touched_count):
-        copy_record(c.nets[c.touched[i]], c.nets[MAX_NETS + i])
+        copy_record(c.nets[c.touched[i]], old_net(c, i))
     c.edited_count = c.touched_count = 0
     c.node_count, c.free_count = c.counts_before[0], c.counts_before[1]
 
@@ -358,38 +384,38 @@ def undo(c: Circuit) -> None:
 @helper
 def edit_readers(c: Circuit, signal: int) -> None:
     """Edit every node that reads a signal, other than its repeaters."""
-    tap = signal
-    while tap != 0:
-        sink = c.first_sink[tap]
+    net = signal
+    while net != 0:
+        sink = c.first_sink[net]
         while sink != 0:
-            if c.nodes[sink // MAX_PINS].role != REPEATER:
-                edit(c, sink // MAX_PINS)
+            if c.nodes[sink_node(sink)].role != REPEATER:
+                edit(c, sink_node(sink))
             sink = c.links[sink, 0]
-        tap = c.nets[tap].next_tap
+        net = c.nets[net].next_net
 
 
 @helper
-def sort_nodes(c: Circuit, order: np.ndarray) -> int:
+def sort_nodes(c: Circuit, order: Record) -> int:
     """List the live nodes, each after the nodes that drive it, and count them.
 
     Depth first, so that neighbours in the list are neighbours in the circuit.
     """
     for index in range(c.node_count):
-        c.nodes[index].pending = -1  # not met yet; afterwards, the next pin to follow
+        c.nodes[index].next_pin = -1  # not met yet
     count = 0
     for root in range(c.node_count):
-        if c.nodes[root].alive == 0 or c.nodes[root].pending >= 0:
+        if c.nodes[root].alive == 0 or c.nodes[root].next_pin >= 0:
             continue
-        top, c.stack[0], c.nodes[root].pending = 0, root, 0
+        top, c.stack[0], c.nodes[root].next_pin = 0, root, 0
         while top >= 0:
             node = c.nodes[c.stack[top]]
-            if node.pending == node.pins:
+            if node.next_pin == node.pins:
                 order[count] = node.id
                 count, top = count + 1, top - 1
                 continue
-            driver = c.nodes[node.pin[node.pending] >> 1]
-            node.pending += 1
-            if driver.pending < 0:
+            driver = c.nodes[node_of(node.pin[node.next_pin])]
+            node.next_pin += 1
+            if driver.next_pin < 0:
                 top += 1
-                c.stack[top], driver.pending = driver.id, 0
+                c.stack[top], driver.next_pin = driver.id, 0
     return count

@@ -11,7 +11,6 @@ from rl_hw_opt.hardware.search.kernels.editing import create, edit
 from rl_hw_opt.hardware.search.kernels.state import (
     AND,
     AND_OR,
-    ARITY,
     FALSE,
     FINAL,
     MAJORITY,
@@ -23,19 +22,29 @@ from rl_hw_opt.hardware.search.kernels.state import (
     XOR,
     Circuit,
     Record,
+    arity_of,
     arrival_of,
     below,
-    row_node,
+    column_of,
+    is_negated,
+    net_of,
+    output_literal,
+    row_of,
     uniform,
 )
-from rl_hw_opt.hardware.search.kernels.styling import ANY_POLARITY, fit_style, output_polarities
+from rl_hw_opt.hardware.search.kernels.styling import (
+    ANY_POLARITY,
+    MOST_READERS_FLIPPED,
+    fit_style,
+    output_polarities,
+)
 from rl_hw_opt.jit import helper, inline
 
 # For ROW_BIT the second number is the slot; slot 2 is the carry that rippled in from below.
 ZERO, ROW_BIT, GENERATE, PROPAGATE, HALF_SUM, EITHER, SUM = range(7)
-# A variant is 4 * form, plus these if a lone upper or lower column propagates by OR, not XOR.
-OR_ABOVE, OR_BELOW = 1, 2
-VARIANTS = 16
+# A variant is FORM * form, plus these if a lone upper or lower column propagates by OR, not XOR.
+OR_ABOVE, OR_BELOW, FORM = 1, 2, 4
+VARIANTS = 4 * FORM
 MISSING = -1
 
 
@@ -45,44 +54,62 @@ def reference(what: int, msb: int, lsb: int) -> int:
 
 
 @inline
+def _key_of(ref: int) -> int:
+    return ref >> 1
+
+
+@inline
 def unpack(key: int) -> tuple[int, int, int]:
     return key // MAX_COLUMNS**2, key // MAX_COLUMNS % MAX_COLUMNS, key % MAX_COLUMNS
 
 
+def key_count(width: int) -> int:
+    """How many places a block needs in `by_key` and `planned_split`."""
+    return (SUM + 1) * width * width
+
+
+@inline
+def key_place(c: Circuit, key: int) -> int:
+    what, msb, lsb = unpack(key)
+    return c.block.first_key + (what * c.block.width + msb) * c.block.width + lsb
+
+
 @inline
 def _has_two_signals(c: Circuit, column: int) -> bool:
-    row = c.nodes[row_node(c, column)]
+    row = row_of(c, column)
     return row.slots >= 2 and row.input[1] != TRUE
 
 
 @inline
 def _takes_carry(c: Circuit, column: int) -> bool:
-    return column < c.width and c.nodes[row_node(c, column)].slots == 3
+    return column < c.block.width and row_of(c, column).slots == 3
 
 
 @helper
 def survey_rows(c: Circuit) -> None:
     """Note which columns can start a carry and which empty ones stop it, and drop the old plan."""
-    for msb in range(c.width):
+    for msb in range(c.block.width):
         for what in (GENERATE, PROPAGATE):
-            for key in range(reference(what, msb, 0) >> 1, reference(what, msb, msb) >> 1):
-                c.planned_split[key] = 0
-    c.next_generating[c.width] = c.width
-    for column in range(c.width - 1, -1, -1):
-        generates = c.nodes[row_node(c, column)].slots >= 2 or _takes_carry(c, column + 1)
-        c.next_generating[column] = column if generates else c.next_generating[column + 1]
+            for lsb in range(msb):
+                c.planned_split[key_place(c, _key_of(reference(what, msb, lsb)))] = 0
+    column_of(c, c.block.width).next_generating = c.block.width
+    for column in range(c.block.width - 1, -1, -1):
+        generates = row_of(c, column).slots >= 2 or _takes_carry(c, column + 1)
+        column_of(c, column).next_generating = (
+            column if generates else column_of(c, column + 1).next_generating
+        )
     floor = 0
-    for column in range(c.width):
-        if c.nodes[row_node(c, column)].slots == 0:
+    for column in range(c.block.width):
+        if row_of(c, column).slots == 0:
             floor = column
-        c.floor[column] = floor
+        column_of(c, column).floor = floor
 
 
 @helper
 def _generate(c: Circuit, msb: int, lsb: int) -> int:
     if msb < 0:
         return FALSE
-    lsb = c.next_generating[max(lsb, c.floor[msb])]
+    lsb = column_of(c, max(lsb, column_of(c, msb).floor)).next_generating
     if lsb > msb:
         return FALSE
     if lsb == msb and _takes_carry(c, msb + 1):
@@ -94,12 +121,12 @@ def _generate(c: Circuit, msb: int, lsb: int) -> int:
 
 @helper
 def _half_sum(c: Circuit, column: int) -> int:
-    row = c.nodes[row_node(c, column)]
+    row = row_of(c, column)
     if _has_two_signals(c, column):
         return reference(HALF_SUM, column, 0)
     if row.slots == 0 or row.input[0] == TRUE:
         return row.slots  # a constant
-    return reference(ROW_BIT, column, 0) + (row.slots == 2)
+    return reference(ROW_BIT, column, 0) + (row.slots >= 2)  # a second bit is the constant 1
 
 
 @helper
@@ -118,19 +145,25 @@ def sum_reference(c: Circuit, column: int) -> int:
 @inline
 def _holder(c: Circuit, key: int) -> int:
     """The node that has this key, or 0."""
-    node = c.nodes[c.by_key[key]]
-    return c.by_key[key] if c.by_key[key] < c.node_count and node.alive and node.key == key else 0
+    index = c.by_key[key_place(c, key)]
+    node = c.nodes[index]
+    is_current = node.alive and node.key == key and node.block == c.block.number
+    return index if index < c.node_count and is_current else 0
 
 
 @helper
-def literal_of(c: Circuit, ref: int) -> int:
-    what, column, slot = unpack(ref >> 1)
+def _literal(c: Circuit, ref: int) -> int:
+    what, column, slot = unpack(_key_of(ref))
     if what == ZERO:
         return ref
     if what == ROW_BIT:
-        return c.nodes[row_node(c, column)].input[slot] ^ ref & 1
-    index = _holder(c, ref >> 1)
-    return 4 * index + (ref & 1) if index != 0 and c.nodes[index].derived else MISSING
+        return row_of(c, column).input[slot] ^ is_negated(ref)
+    index = _holder(c, _key_of(ref))
+    return (
+        output_literal(index, 0) ^ is_negated(ref)
+        if index != 0 and c.nodes[index].derived
+        else MISSING
+    )
 
 
 @inline
@@ -145,7 +178,7 @@ def _plan_generate(c: Circuit, recipe: Record, msb: int, lsb: int) -> None:
     split = recipe.split
     upper, lower = _generate(c, msb, split), _generate(c, split - 1, lsb)
     passes = _propagate(c, msb, split, recipe.variant & OR_ABOVE)
-    form = recipe.variant >> 2 if split == msb and _has_two_signals(c, msb) else 0
+    form = recipe.variant // FORM if split == msb and _has_two_signals(c, msb) else 0
     if upper == FALSE:
         _write(recipe, AND, 0, passes, lower, 0, 0)
     elif form == 1:
@@ -164,7 +197,7 @@ def _plan(c: Circuit, recipe: Record) -> None:
     what, msb, lsb = unpack(recipe.key)
     a, b = reference(ROW_BIT, msb, 0), reference(ROW_BIT, msb, 1)
     both, either = reference(GENERATE, msb, msb), reference(EITHER, msb, 0)
-    form = recipe.variant >> 2
+    form = recipe.variant // FORM
     if what == GENERATE and msb > lsb:
         _plan_generate(c, recipe, msb, lsb)
     elif what == GENERATE:
@@ -187,7 +220,7 @@ def _plan(c: Circuit, recipe: Record) -> None:
         half_sum, carry = _half_sum(c, msb), _generate(c, msb - 1, 0)
         if form == 1 and _has_two_signals(c, msb):
             _write(recipe, PARITY, 0, a, b, carry, 0)
-        elif form == 2 and c.nodes[row_node(c, msb)].slots == 1 and not _takes_carry(c, msb + 1):
+        elif form == 2 and row_of(c, msb).slots == 1 and not _takes_carry(c, msb + 1):
             _write(recipe, AND_OR, 1, half_sum ^ 1, carry ^ 1, _generate(c, msb, 0), 0)
         else:
             _write(recipe, XOR, 0, half_sum, carry, 0, 0)
@@ -195,7 +228,7 @@ def _plan(c: Circuit, recipe: Record) -> None:
 
 @helper
 def _part_cost(c: Circuit, ref: int, span: int, haste: float) -> float:
-    literal = literal_of(c, ref)
+    literal = _literal(c, ref)
     if literal == MISSING:
         return 1.0 + 0.03 * span + haste
     return haste * arrival_of(c, literal) / c.delay
@@ -226,13 +259,13 @@ def choose_split(c: Circuit, key: int, noise: float) -> int:
 def _start_recipe(c: Circuit, recipe: Record, key: int, by_or: int) -> None:
     """How to make a missing value: as before, else as planned, else from what is at hand."""
     what, msb, _ = unpack(key)
-    recipe.key, recipe.split = key, c.planned_split[key]
+    recipe.key, recipe.split = key, c.planned_split[key_place(c, key)]
     recipe.variant = (OR_ABOVE | OR_BELOW) * by_or
     if _holder(c, key) != 0:
         old = c.nodes[_holder(c, key)]
         recipe.split, recipe.variant = old.split, old.variant
-    elif what == HALF_SUM and msb < c.width - 1:
-        recipe.variant = 8 if by_or else 4
+    elif what == HALF_SUM and msb < c.block.width - 1:
+        recipe.variant = FORM * (2 if by_or else 1)
     elif recipe.split == 0:
         recipe.split = choose_split(c, key, 0.5)
 
@@ -243,17 +276,18 @@ def _realise(c: Circuit, recipe: Record, price: float, noise: float) -> None:
     index = _holder(c, recipe.key)
     outputs = ANY_POLARITY
     if index == 0:
-        index = c.by_key[recipe.key] = create(c, FINAL, recipe.kind)
+        index = c.by_key[key_place(c, recipe.key)] = create(c, FINAL, recipe.kind)
     node = c.nodes[index]
     edit(c, index)
     unchanged = node.style != NO_STYLE and node.kind == recipe.kind and node.negate == recipe.negate
     node.key, node.split, node.variant = recipe.key, recipe.split, recipe.variant
     node.kind, node.negate, node.derived = recipe.kind, recipe.negate, 1
-    for i in range(ARITY[recipe.kind]):
-        literal = literal_of(c, recipe.part[i])
+    for i in range(arity_of(c, recipe.kind)):
+        literal = _literal(c, recipe.part[i])
         unchanged = unchanged and node.input[i] == literal
         node.input[i] = literal
-    if node.style != NO_STYLE and (noise == 0.0 or uniform(c) < 0.7):
+    is_busy = c.nets[net_of(index, 0)].readers > MOST_READERS_FLIPPED
+    if node.style != NO_STYLE and (noise == 0.0 or is_busy or uniform(c) < 0.7):
         outputs = output_polarities(c, index)
     if not unchanged:
         fit_style(c, index, outputs, price, noise)
@@ -267,24 +301,24 @@ def _complete(c: Circuit, price: float, noise: float, by_or: int) -> None:
         recipe = c.recipes[depth]
         _plan(c, recipe)
         missing = MISSING
-        for i in range(ARITY[recipe.kind]):
-            if literal_of(c, recipe.part[i]) == MISSING:
+        for i in range(arity_of(c, recipe.kind)):
+            if _literal(c, recipe.part[i]) == MISSING:
                 missing = recipe.part[i]
         if missing == MISSING:
             _realise(c, recipe, price, noise)
             depth -= 1
         else:
             depth += 1
-            _start_recipe(c, c.recipes[depth], missing >> 1, by_or)
+            _start_recipe(c, c.recipes[depth], _key_of(missing), by_or)
 
 
 @helper
 def derive(c: Circuit, ref: int, price: float, by_or: int) -> int:
     """The literal for a reference, made if need be."""
-    if literal_of(c, ref) == MISSING:
-        _start_recipe(c, c.recipes[0], ref >> 1, by_or)
+    if _literal(c, ref) == MISSING:
+        _start_recipe(c, c.recipes[0], _key_of(ref), by_or)
         _complete(c, price, 0.0, by_or)
-    return literal_of(c, ref)
+    return _literal(c, ref)
 
 
 @helper
@@ -302,11 +336,11 @@ def derive_otherwise(c: Circuit, index: int, price: float, noise: float) -> None
 @inline
 def plan_split(c: Circuit, msb: int, lsb: int, split: int) -> None:
     """Ask that a span, if it comes to be needed, is parted at `split`."""
-    c.planned_split[reference(PROPAGATE, msb, lsb) >> 1] = split
-    generate = _generate(c, msb, lsb) >> 1
+    c.planned_split[key_place(c, _key_of(reference(PROPAGATE, msb, lsb)))] = split
+    generate = _key_of(_generate(c, msb, lsb))
     what, _, first = unpack(generate)
     if what == GENERATE and first < split:
-        c.planned_split[generate] = split
+        c.planned_split[key_place(c, generate)] = split
 
 
 @helper
@@ -316,15 +350,15 @@ def plan_by_arrival(c: Circuit, slack: float) -> None:
     Neighbouring spans merge when they are about equally late. A carry then takes in spans from the
     top until the carry below them comes early enough.
     """
-    low, kraft = c.next_generating[0], 1e-300
-    for column in range(low, c.width - 1):
-        row = c.nodes[row_node(c, column)]
+    low, kraft = column_of(c, 0).next_generating, 1e-300
+    for column in range(low, c.block.width - 1):
+        row = row_of(c, column)
         latest = max(arrival_of(c, row.input[0]), arrival_of(c, row.input[1]))
         c.times[0, column] = min(latest / (1.6 * c.gate_delay), 900.0)
         kraft += 2.0 ** c.times[0, column]
     deadline = math.log2(kraft) + slack
     top = -1  # c.stack holds each span's lowest column, and c.times[0] its time
-    for column in range(low, c.width - 1):
+    for column in range(low, c.block.width - 1):
         top += 1
         c.stack[top], c.times[0, top] = column, c.times[0, column]
         while top > 0 and c.times[0, top] >= c.times[0, top - 1] - 0.6:

@@ -1,14 +1,17 @@
 """Moves on the inverters and buffers that spread a signal to its readers."""
 
-from rl_hw_opt.hardware.search.kernels.editing import add_repeater, edit, set_cells
+from rl_hw_opt.hardware.search.kernels.editing import MANY_READERS, add_repeater, edit, set_cells
 from rl_hw_opt.hardware.search.kernels.state import (
-    MAX_PINS,
     NO_STYLE,
     REPEATER,
-    WIRE,
     Circuit,
     Record,
     below,
+    net_of,
+    node_of,
+    repeater_style,
+    sink_node,
+    sink_pin,
     uniform,
 )
 from rl_hw_opt.hardware.search.kernels.styling import best_size
@@ -16,28 +19,47 @@ from rl_hw_opt.jit import helper, inline
 
 
 @inline
-def _hangs_from(c: Circuit, tap: int, index: int) -> bool:
+def _hangs_from(c: Circuit, net: int, index: int) -> bool:
     """Whether a net comes out of the repeater `index`, or of one behind it."""
-    while c.nodes[tap >> 1].role == REPEATER and tap >> 1 != index:
-        tap = c.nodes[tap >> 1].pin[0]
-    return tap >> 1 == index
+    while c.nodes[node_of(net)].role == REPEATER and node_of(net) != index:
+        net = c.nodes[node_of(net)].pin[0]
+    return node_of(net) == index
 
 
 @helper
-def _other_tap(c: Circuit, present: int, inverted: int, reader: int) -> int:
+def _nearby_net(c: Circuit, net: int) -> int:
+    """A few random steps up a tree of repeaters, and a few down."""
+    for _ in range(below(c, 4)):
+        if c.nodes[node_of(net)].role == REPEATER:
+            net = c.nodes[node_of(net)].pin[0]
+    for _ in range(below(c, 4)):
+        seen, sink = 0, c.first_sink[net]
+        while sink != 0:
+            if c.nodes[sink_node(sink)].role == REPEATER:
+                seen += 1
+                net = net_of(sink_node(sink), 0) if below(c, seen) == 0 else net
+            sink = c.links[sink, 0]
+    return net
+
+
+@helper
+def _other_net(c: Circuit, present: int, inverted: int, reader: int) -> int:
     """Another net of the same signal, at random, that `reader` may read; or 0.
 
     Either polarity will do if `inverted` is negative.
     """
     found = seen = 0
-    tap = c.nets[present].signal
-    while tap != 0:
-        fits = inverted < 0 or c.nets[tap].inverted == inverted
-        if tap != present and fits and not _hangs_from(c, tap, reader):
+    net = c.nets[present].signal
+    is_large = c.nets[net].readers > MANY_READERS
+    if is_large:
+        net = _nearby_net(c, present)
+    while net != 0:
+        fits = inverted < 0 or c.nets[net].inverted == inverted
+        if net != present and fits and not _hangs_from(c, net, reader):
             seen += 1
             if below(c, seen) == 0:
-                found = tap
-        tap = c.nets[tap].next_tap
+                found = net
+        net = 0 if is_large else c.nets[net].next_net
     return found
 
 
@@ -48,13 +70,13 @@ def move_pin(c: Circuit, node: Record) -> None:
         return
     p = below(c, node.pins)
     inverted = c.nets[node.pin[p]].inverted
-    tap = _other_tap(c, node.pin[p], -1 if node.role == REPEATER else inverted, node.id)
-    if tap != 0:
+    other = _other_net(c, node.pin[p], -1 if node.role == REPEATER else inverted, node.id)
+    if other != 0:
         edit(c, node.id)
-        node.pin[p] = tap
-        if c.nets[tap].inverted != inverted:
-            inverts = c.nets[tap].inverted ^ c.nets[2 * node.id].inverted
-            set_cells(c, node.id, c.groups[WIRE, 0, inverts, 0])
+        node.pin[p] = other
+        if c.nets[other].inverted != inverted:
+            inverts = c.nets[other].inverted ^ c.nets[net_of(node.id, 0)].inverted
+            set_cells(c, node.id, repeater_style(c, inverts, 0))
             _size_for_load(c, node.id, c.price * node.criticality)
 
 
@@ -67,25 +89,26 @@ def _size_for_load(c: Circuit, index: int, price: float) -> None:
 @helper
 def bypass(c: Circuit, node: Record) -> None:
     """Hand all of a repeater's readers to another net, which deletes it."""
-    net = 2 * node.id
-    tap = _other_tap(c, net, c.nets[net].inverted, node.id)
-    sink = c.first_sink[net] if tap != 0 else 0
+    net = net_of(node.id, 0)
+    other = _other_net(c, net, c.nets[net].inverted, node.id)
+    sink = c.first_sink[net] if other != 0 else 0
     while sink != 0:
-        edit(c, sink // MAX_PINS)
-        c.nodes[sink // MAX_PINS].pin[sink % MAX_PINS] = tap
+        edit(c, sink_node(sink))
+        c.nodes[sink_node(sink)].pin[sink_pin(sink)] = other
         sink = c.links[sink, 0]
 
 
 @inline
-def _sink_pull(c: Circuit, sink: int) -> float:
-    node = c.nodes[sink // MAX_PINS]
-    return node.pull[sink % MAX_PINS, 0].weight + node.pull[sink % MAX_PINS, 1].weight
+def _sink_sensitivity(c: Circuit, sink: int) -> float:
+    node = c.nodes[sink_node(sink)]
+    return node.sensitivity[sink_pin(sink), 0].weight + node.sensitivity[sink_pin(sink), 1].weight
 
 
 @helper
 def add_branch(c: Circuit, node: Record, price: float) -> None:
     """Put a net's less critical readers behind a new repeater."""
-    net = 2 * node.id + (below(c, c.styles[node.style].outputs) if node.style != NO_STYLE else 0)
+    output = below(c, c.styles[node.style].outputs) if node.style != NO_STYLE else 0
+    net = net_of(node.id, output)
     count, sink = 0, c.first_sink[net]
     while sink != 0:
         c.stack[count] = sink
@@ -94,22 +117,23 @@ def add_branch(c: Circuit, node: Record, price: float) -> None:
     if count == 0:
         return
     threshold = max(
-        _sink_pull(c, c.stack[below(c, count)]), _sink_pull(c, c.stack[below(c, count)])
+        _sink_sensitivity(c, c.stack[below(c, count)]),
+        _sink_sensitivity(c, c.stack[below(c, count)]),
     )
-    parent = _other_tap(c, net, -1, 0) if uniform(c) < 0.6 else 0
+    parent = _other_net(c, net, -1, 0) if uniform(c) < 0.6 else 0
     parent = parent if parent != 0 else net
-    tap = add_repeater(c, parent, c.nets[net].inverted)
-    pull = load = 0.0
+    other = add_repeater(c, parent, c.nets[net].inverted)
+    onward = load = 0.0
     for i in range(count):
-        index, p = c.stack[i] // MAX_PINS, c.stack[i] % MAX_PINS
-        if _sink_pull(c, c.stack[i]) <= threshold and not _hangs_from(c, parent, index):
-            pull += _sink_pull(c, c.stack[i])
+        index, p = sink_node(c.stack[i]), sink_pin(c.stack[i])
+        if _sink_sensitivity(c, c.stack[i]) <= threshold and not _hangs_from(c, parent, index):
+            onward += _sink_sensitivity(c, c.stack[i])
             load += c.nodes[index].pin_cap[p, 0]
             edit(c, index)
-            c.nodes[index].pin[p] = tap
+            c.nodes[index].pin[p] = other
     criticality = min(
-        0.5 * pull * (c.nets[net].weight[0] + c.nets[net].weight[1]) / c.total_weight, 1.0
+        0.5 * onward * (c.nets[net].weight[0] + c.nets[net].weight[1]) / c.total_weight, 1.0
     )
-    c.nets[tap].cap[0] = load  # only for the sizing: settling adds the real pins
-    _size_for_load(c, tap >> 1, price * criticality * (0.5 + 2.0 * uniform(c)))
-    c.nets[tap].cap[0] = 0.0
+    c.nets[other].cap[0] = load  # only for the sizing: settling adds the real pins
+    _size_for_load(c, node_of(other), price * criticality * (0.5 + 2.0 * uniform(c)))
+    c.nets[other].cap[0] = 0.0

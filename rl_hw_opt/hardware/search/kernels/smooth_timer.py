@@ -2,29 +2,41 @@
 
 Each path weighs exp(delay / smoothing), and the smooth delay is smoothing * log(total weight): it
 lies just above the longest path's, yet falls when any near-critical path gets faster. A net's
-`weight` sums the paths that reach it, and its `pull` sums the paths from it to the outputs, so the
-paths through it weigh weight * pull. That makes an edit's effect local: retime the edited nodes,
-and sum the change in weight * pull over their nets. Nothing downstream needs visiting.
+`weight` sums the paths that reach it. Its `sensitivity` sums the paths from it to the outputs, and
+so is the derivative of the total by its weight. The paths through it weigh the product of the two.
+That makes an edit's effect local: retime the edited nodes, and sum the change in that product over
+their nets. Nothing downstream needs visiting.
 
 Two effects are linearised: a driver's response to its load, and a slew's effect further down.
-Pulls age as edits are accepted, so the annealer calls `retime` after each sweep.
+Sensitivities age as edits are accepted, so the annealer calls `retime` after each sweep.
 """
 
 import math
 
 import numpy as np
 
+from rl_hw_opt.hardware.liberty.cell import FIRST_OUTPUT
 from rl_hw_opt.hardware.liberty.tables import interval
-from rl_hw_opt.hardware.search.kernels.editing import attach, edit, estimate_power, sort_nodes
+from rl_hw_opt.hardware.liberty.wires import MAX_MODELLED_FANOUT
+from rl_hw_opt.hardware.search.kernels.editing import (
+    attach,
+    edit,
+    estimate_power,
+    set_sensitivity,
+    sort_nodes,
+)
 from rl_hw_opt.hardware.search.kernels.state import (
+    IDEAL_DRIVER,
     INPUT,
-    MAX_NETS,
-    MAX_NODES,
     MAX_PINS,
     NO_STYLE,
     OUTPUT,
     Circuit,
     Record,
+    copy_record,
+    net_of,
+    node_of,
+    old_net,
     output_node,
 )
 from rl_hw_opt.jit import helper, inline
@@ -54,7 +66,7 @@ def _net(c: Circuit, index: int, before: bool) -> int:
 def _take_load(c: Circuit, net: Record) -> None:
     """Bring a net's load and wire up to date with its sinks."""
     fanout = net.fanout + net.inner_fanout
-    row = min(fanout, 1023)
+    row = min(fanout, MAX_MODELLED_FANOUT)
     net.wire_share, net.wire_resistance = c.wires[row, 0] / max(row, 1), c.wires[row, 1]
     for edge in range(2):
         net.load[edge] = net.cap[edge] + net.wire_share * fanout
@@ -68,6 +80,11 @@ def _checksum(c: Circuit, node: Record, before: bool) -> float:
         total += net.arrival[0] + net.arrival[1] + net.slew[0] + net.slew[1]
         total += 1e-19 * (np.float64(net.weight[0] + net.weight[1]).view(np.int64) >> 8)
     return total
+
+
+@inline
+def _wire_delay(wave: Record, pin_cap: float) -> float:
+    return wave.wire_resistance * (wave.wire_share + pin_cap)
 
 
 @helper
@@ -86,13 +103,17 @@ def _time_gate(c: Circuit, gate: Record, option: Record) -> None:
             steepest = c.tape_count
             for a in range(cell.first_arc[2 * o + edge], cell.first_arc[2 * o + edge + 1]):
                 arc = c.arcs[a]
-                source = gate.inputs[option.position[arc.pin]]
+                if arc.pin == FIRST_OUTPUT:
+                    source, wire_delay = gate.outputs[option.output[0]], 0.0
+                else:
+                    source = gate.inputs[option.position[arc.pin]]
+                    wire_delay = _wire_delay(c.local[source], cell.pin_cap[arc.pin, arc.edge])
                 wave = c.local[source]
                 s = wave.slew[arc.edge]
                 row = arc.patch + column + interval(c.axes, cell.slew_axis, s) * cell.load_count[o]
                 per_load = c.patches[row, 2] + c.patches[row, 3] * s
                 delay = c.patches[row, 0] + c.patches[row, 1] * s + per_load * load
-                delay += wave.wire_resistance * (wave.wire_share + cell.pin_cap[arc.pin, arc.edge])
+                delay += wire_delay
                 factor = fast_exp(delay * sharpness)
                 arrival = max(arrival, wave.arrival[arc.edge] + delay)
                 weight += wave.weight[arc.edge] * factor
@@ -134,10 +155,10 @@ def _publish(net: Record, wave: Record) -> None:
         net.slew_by_load[edge] = wave.slew_by_load[edge]
 
 
-@helper
-def _time_input(c: Circuit, node: Record, net: Record) -> None:
+@inline
+def _drive_input(c: Circuit, option: Record, net: Record, arrival: float) -> None:
     """An input is late by what its load costs the driving cell."""
-    source, out, option = c.local[0], c.local[1], c.options[c.driver]
+    source, out = c.local[0], c.local[1]
     source.wire_resistance = 0.0
     for edge in range(2):
         source.weight[edge], source.arrival[edge], source.slew[edge] = 1.0, 0.0, 0.0
@@ -147,18 +168,29 @@ def _time_input(c: Circuit, node: Record, net: Record) -> None:
     out.load[0], out.load[1] = net.load[0], net.load[1]
     _time_gate(c, c.driving_gate, option)
     _publish(net, out)
-    net.arrival[0] += c.port_value[node.id] - rise
-    net.arrival[1] += c.port_value[node.id] - fall
+    net.arrival[0] += arrival - rise
+    net.arrival[1] += arrival - fall
+
+
+@helper
+def _time_input(c: Circuit, port: Record, net: Record) -> None:
+    if port.driver != IDEAL_DRIVER:
+        _drive_input(c, c.options[port.driver], net, port.arrival)
     for edge in range(2):
+        if port.driver == IDEAL_DRIVER:
+            net.arrival[edge] = port.arrival
+            net.slew[edge] = net.delay_by_load[edge] = net.slew_by_load[edge] = 0.0
         net.weight[edge] = c.scale * fast_exp(net.arrival[edge] / c.smoothing)
 
 
 @helper
-def _time_output(c: Circuit, node: Record, source: Record, net: Record) -> None:
-    delay = source.wire_resistance * (source.wire_share + node.pin_cap[0, 0])
-    factor = c.tape[0].factor = fast_exp(delay / c.smoothing)
+def _time_output(c: Circuit, port: Record, source: Record, net: Record) -> None:
+    """Add the wire and the margins. The tape keeps each edge's factor."""
     for edge in range(2):
-        net.weight[edge] = source.weight[edge] * factor
+        delay = _wire_delay(source, port.load[edge]) + port.margin[edge]
+        delay += port.margin_by_slew[edge] * source.slew[edge]
+        c.tape[edge].factor = fast_exp(delay / c.smoothing) if delay > -math.inf else 0.0
+        net.weight[edge] = source.weight[edge] * c.tape[edge].factor
         net.arrival[edge] = source.arrival[edge] + delay
 
 
@@ -167,11 +199,11 @@ def time_node(c: Circuit, node: Record, before: bool) -> None:
     """Time a node's outputs from its pins. `before` takes all its nets from the journal."""
     c.tape_count = 0
     node.seen = _checksum(c, node, before)
-    first = c.nets[_net(c, 2 * node.id, before)]
+    first = c.nets[_net(c, net_of(node.id, 0), before)]
     if node.role == INPUT:
-        _time_input(c, node, first)
+        _time_input(c, c.ports[node.id], first)
     elif node.role == OUTPUT and node.pins == 1:
-        _time_output(c, node, c.nets[_net(c, node.pin[0], before)], first)
+        _time_output(c, c.ports[node.id], c.nets[_net(c, node.pin[0], before)], first)
     if node.style == NO_STYLE:
         return
     style = c.styles[node.style]
@@ -184,7 +216,7 @@ def time_node(c: Circuit, node: Record, before: bool) -> None:
         wave.load[0] = wave.load[1] = c.wires[fanout, 0]
         wave.wire_share, wave.wire_resistance = wave.load[0] / max(fanout, 1), c.wires[fanout, 1]
     for o in range(style.outputs):
-        wave, net = c.local[style.out_local[o]], c.nets[_net(c, 2 * node.id + o, before)]
+        wave, net = c.local[style.out_local[o]], c.nets[_net(c, net_of(node.id, o), before)]
         wave.load[0], wave.load[1] = net.load[0], net.load[1]
         _copy_wire(wave, net)
     for g in range(1, style.gates):
@@ -197,16 +229,11 @@ def time_node(c: Circuit, node: Record, before: bool) -> None:
     for g in range(style.gates):
         _time_gate(c, style.gate[g], c.options[node.option[g]])
     for o in range(style.outputs):
-        _publish(c.nets[_net(c, 2 * node.id + o, before)], c.local[style.out_local[o]])
+        _publish(c.nets[_net(c, net_of(node.id, o), before)], c.local[style.out_local[o]])
 
 
 @inline
-def _set_pull(target: Record, weight: float, delay_by_slew: float, slew_by_slew: float) -> None:
-    target.weight, target.delay_by_slew, target.slew_by_slew = weight, delay_by_slew, slew_by_slew
-
-
-@inline
-def _add_pull(target: Record, source: Record) -> None:
+def _add_sensitivity(target: Record, source: Record) -> None:
     target.weight += source.weight
     target.delay_by_slew += source.delay_by_slew
     target.slew_by_slew += source.slew_by_slew
@@ -217,14 +244,20 @@ def _run_tape_back(c: Circuit, node: Record) -> None:
     style = c.styles[node.style]
     for i in range(style.locals):
         for edge in range(2):
-            _set_pull(c.local[i].pull[edge], 0.0, 0.0, 0.0)
+            set_sensitivity(c.local[i].sensitivity[edge], 0.0, 0.0, 0.0)
     for o in range(style.outputs):
         for edge in range(2):
-            _add_pull(c.local[style.out_local[o]].pull[edge], c.nets[2 * node.id + o].pull[edge])
+            _add_sensitivity(
+                c.local[style.out_local[o]].sensitivity[edge],
+                c.nets[net_of(node.id, o)].sensitivity[edge],
+            )
     for t in range(c.tape_count - 1, -1, -1):
         step = c.tape[t]
         sink = c.local[step.sink]
-        out, into = sink.pull[step.sink_edge], c.local[step.source].pull[step.source_edge]
+        out, into = (
+            sink.sensitivity[step.sink_edge],
+            c.local[step.source].sensitivity[step.source_edge],
+        )
         into.weight += step.factor * out.weight
         into.delay_by_slew += step.factor * out.weight * step.delay_by_slew
         by_slew = sink.weight[step.sink_edge] * out.delay_by_slew + out.slew_by_slew
@@ -232,22 +265,24 @@ def _run_tape_back(c: Circuit, node: Record) -> None:
 
 
 @helper
-def pull_back(c: Circuit, node: Record) -> None:
-    """Carry the pull on a node's outputs to the nets that it reads."""
+def propagate_back(c: Circuit, node: Record) -> None:
+    """Carry the sensitivity of a node's outputs to the nets that it reads."""
     time_node(c, node, False)
     if node.role == OUTPUT:
         for edge in range(2):
-            _set_pull(c.local[0].pull[edge], c.scale * c.tape[0].factor, 0.0, 0.0)
+            weight = c.scale * c.tape[edge].factor
+            by_slew = weight * c.ports[node.id].margin_by_slew[edge] / c.smoothing
+            set_sensitivity(c.local[0].sensitivity[edge], weight, by_slew, 0.0)
     elif node.pins > 0:
         _run_tape_back(c, node)
     through = 0.0
     for p in range(node.pins):
         net = c.nets[node.pin[p]]
         for edge in range(2):
-            pull = c.local[p].pull[edge]
-            _set_pull(node.pull[p, edge], pull.weight, pull.delay_by_slew, pull.slew_by_slew)
-            _add_pull(net.pull[edge], pull)
-            through += net.weight[edge] * pull.weight
+            onward = c.local[p].sensitivity[edge]
+            copy_record(node.sensitivity[p, edge], onward)
+            _add_sensitivity(net.sensitivity[edge], onward)
+            through += net.weight[edge] * onward.weight
     node.criticality = min(through / c.total_weight, 1.0)
 
 
@@ -269,7 +304,7 @@ def _outputs(c: Circuit, node: Record) -> int:
 @inline
 def _time_under_load(c: Circuit, node: Record) -> float:
     """Time a node with the loads that it has now. Gives its nets' excess over their limits."""
-    first, excess = 2 * node.id, 0.0
+    first, excess = net_of(node.id, 0), 0.0
     for index in range(first, first + _outputs(c, node)):
         _take_load(c, c.nets[index])
     time_node(c, node, False)
@@ -284,7 +319,7 @@ def _sum_outputs(c: Circuit) -> tuple[float, float]:
     weight, delay = 1e-300, 1e-6
     for bit in range(c.output_count):
         if c.nodes[output_node(c, bit)].pins == 1:
-            net = c.nets[2 * output_node(c, bit)]
+            net = c.nets[net_of(output_node(c, bit), 0)]
             weight += (net.weight[0] + net.weight[1]) * c.scale
             delay = max(delay, net.arrival[0], net.arrival[1])
     return weight, delay
@@ -292,10 +327,10 @@ def _sum_outputs(c: Circuit) -> tuple[float, float]:
 
 @helper
 def _time_forward(c: Circuit) -> None:
-    """Time the whole circuit, total its measures, and clear the pulls."""
+    """Time the whole circuit, total its measures, and clear the sensitivities."""
     c.order_count = sort_nodes(c, c.order)
     c.scale = math.exp(-0.5 * min(c.delay / c.smoothing, 1400.0))
-    c.area = c.power = c.violation = 0.0
+    c.area = c.power = c.violation = c.latest = 0.0
     for i in range(c.order_count):
         node = c.nodes[c.order[i]]
         c.violation += _time_under_load(c, node)
@@ -303,10 +338,12 @@ def _time_forward(c: Circuit) -> None:
             estimate_power(c, node.id)
         c.area += node.area
         c.power += node.power
-        for index in range(2 * node.id, 2 * node.id + _outputs(c, node)):
+        for index in range(net_of(node.id, 0), net_of(node.id, 0) + _outputs(c, node)):
             for edge in range(2):
-                pull = c.nets[index].pull[edge]
-                _set_pull(pull, c.scale if node.role == OUTPUT else 0.0, 0.0, 0.0)
+                if node.role != OUTPUT:
+                    c.latest = max(c.latest, c.nets[index].arrival[edge])
+                onward = c.nets[index].sensitivity[edge]
+                set_sensitivity(onward, c.scale if node.role == OUTPUT else 0.0, 0.0, 0.0)
     c.total_weight, c.delay = _sum_outputs(c)
 
 
@@ -321,17 +358,20 @@ def time_edit_in_full(c: Circuit) -> tuple[float, float]:
 
 @helper
 def retime(c: Circuit, smoothing: float) -> None:
-    """Make all weights and pulls exact, with the smoothing given as a share of the delay."""
+    """Make all weights and sensitivities exact. `smoothing` is a share of the delay."""
     c.timed_with = smoothing
     for _ in range(3):  # again if the delay has moved so far that weights may have overflowed
         expected = c.delay
-        c.smoothing = expected * max(smoothing, SHARPEST)
+        # Paths to outputs with a negative margin may be far longer than the delay.
+        span = 2.0 * c.latest - expected
+        c.smoothing = max(expected * max(smoothing, SHARPEST), span * SHARPEST)
         _time_forward(c)
-        if abs(c.delay - expected) < 100.0 * c.smoothing:
+        fits = c.latest - 0.5 * expected < 650.0 * c.smoothing
+        if fits and abs(c.delay - expected) < 100.0 * c.smoothing:
             break
     for i in range(c.order_count - 1, -1, -1):
         if c.nodes[c.order[i]].pins > 0:
-            pull_back(c, c.nodes[c.order[i]])
+            propagate_back(c, c.nodes[c.order[i]])
 
 
 @helper
@@ -339,10 +379,14 @@ def edit_coupled_drivers(c: Circuit) -> None:
     """Take in the drivers that a new load slows throughout, so that they are timed in full."""
     for i in range(c.touched_count):
         net = c.nets[c.touched[i]]
-        changed = abs(net.cap[0] - c.nets[MAX_NETS + i].cap[0]) > 1e-6
-        if changed and net.inner_fanout > 0 and c.nodes[c.touched[i] >> 1].saved == 0:
-            edit(c, c.touched[i] >> 1)
-            attach(c, c.touched[i] >> 1)
+        changed = abs(net.cap[0] - old_net(c, i).cap[0]) > 1e-6
+        if (
+            changed
+            and net.inner_fanout + net.coupled > 0
+            and c.nodes[node_of(c.touched[i])].saved == 0
+        ):
+            edit(c, node_of(c.touched[i]))
+            attach(c, node_of(c.touched[i]))
 
 
 @helper
@@ -350,20 +394,20 @@ def _sequence_edits(c: Circuit, before: bool) -> None:
     """Fill `c.sequence` with the live edited nodes, each after the edited nodes that drive it."""
     waiting = 0
     for i in range(c.edited_count):
-        place = MAX_NODES + i if before else c.edited[i]
-        c.nodes[c.edited[i]].pending = c.nodes[place].alive
+        place = c.capacity + i if before else c.edited[i]
+        c.nodes[c.edited[i]].unsequenced = c.nodes[place].alive
         waiting += c.nodes[place].alive
     c.sequence_count = 0
     while c.sequence_count < waiting:
         for i in range(c.edited_count - 1, -1, -1):
-            place = MAX_NODES + i if before else c.edited[i]
+            place = c.capacity + i if before else c.edited[i]
             node = c.nodes[place]
-            ready = c.nodes[c.edited[i]].pending == 1
+            ready = c.nodes[c.edited[i]].unsequenced == 1
             for p in range(node.pins):
-                driver = c.nodes[node.pin[p] >> 1]
-                ready = ready and (driver.saved == 0 or driver.pending == 0)
+                driver = c.nodes[node_of(node.pin[p])]
+                ready = ready and (driver.saved == 0 or driver.unsequenced == 0)
             if ready:
-                c.nodes[c.edited[i]].pending = 0
+                c.nodes[c.edited[i]].unsequenced = 0
                 c.sequence[c.sequence_count] = place
                 c.sequence_count += 1
 
@@ -373,10 +417,12 @@ def weight_at_stake(c: Circuit) -> float:
     """The most by which the open edit could lower the total weight."""
     total = 0.0
     for i in range(c.touched_count):
-        net, before = c.nets[c.touched[i]], c.nets[MAX_NETS + i]
+        net, before = c.nets[c.touched[i]], old_net(c, i)
         for edge in range(2):
-            pull = net.pull[edge]
-            total += before.weight[edge] * pull.weight + abs(pull.slew_by_slew) * before.slew[edge]
+            onward = net.sensitivity[edge]
+            total += (
+                before.weight[edge] * onward.weight + abs(onward.slew_by_slew) * before.slew[edge]
+            )
     return total
 
 
@@ -390,9 +436,9 @@ def time_edit(c: Circuit) -> tuple[float, float]:
         if node.seen != _checksum(c, node, True):
             time_node(c, node, True)
     for i in range(c.touched_count):
-        net, before = c.nets[c.touched[i]], c.nets[MAX_NETS + i]
+        net, before = c.nets[c.touched[i]], old_net(c, i)
         _take_load(c, net)
-        if c.nodes[c.touched[i] >> 1].saved == 0:
+        if c.nodes[node_of(c.touched[i])].saved == 0:
             for edge in range(2):
                 more = net.load[edge] - before.load[edge]
                 net.arrival[edge] += net.delay_by_load[edge] * more
@@ -403,21 +449,21 @@ def time_edit(c: Circuit) -> tuple[float, float]:
         time_node(c, c.nodes[c.sequence[i]], False)
     change = excess = 0.0
     for i in range(c.touched_count):
-        net, before = c.nets[c.touched[i]], c.nets[MAX_NETS + i]
+        net, before = c.nets[c.touched[i]], old_net(c, i)
         excess += _excess(c, net) - _excess(c, before)
         for edge in range(2):
-            pull, slower = net.pull[edge], net.slew[edge] - before.slew[edge]
-            if pull.weight > 0.0:
-                weight = net.weight[edge] * fast_exp(pull.delay_by_slew / pull.weight * slower)
-                change += pull.weight * (weight - before.weight[edge])
+            onward, slower = net.sensitivity[edge], net.slew[edge] - before.slew[edge]
+            if onward.weight > 0.0:
+                weight = net.weight[edge] * fast_exp(onward.delay_by_slew / onward.weight * slower)
+                change += onward.weight * (weight - before.weight[edge])
             if net.fanout > 0:
-                change += pull.slew_by_slew * slower
+                change += onward.slew_by_slew * slower
     return change, excess
 
 
 @helper
-def restore_pulls(c: Circuit) -> None:
-    """Put the edited nodes' pulls back on their nets, once `time_edit`'s edit is accepted."""
+def restore_sensitivities(c: Circuit) -> None:
+    """Put the edited nodes' sensitivities back on their nets, once an edit is accepted."""
     for i in range(c.sequence_count - 1, -1, -1):
         if c.nodes[c.sequence[i]].pins > 0:
-            pull_back(c, c.nodes[c.sequence[i]])
+            propagate_back(c, c.nodes[c.sequence[i]])

@@ -1,11 +1,15 @@
-"""The mutable circuit that the kernels edit: one flat record, so that a call passes one pointer.
+"""The mutable circuit that the kernels edit: one record, so that a call passes one pointer.
 
-A *node* is a piece of logic, such as a full adder, built from the cells that its *style* lists.
-Output `o` of node `n` is net `2 * n + o`. A *signal* is such a net together with the inverters and
-buffers (*repeaters*) that hang from it, and a *literal* is `2 * signal + negated`. A node's inputs
-are literals; each of its pins is wired to some net of the signal that has the polarity it needs.
+A *node* is a piece of logic, such as a full adder. Its *kind* says what it computes, and its *role*
+where it belongs. It is built from the cells that its *style* lists, and an *option* is one of those
+cells in one size and pin order. A node's *genes* are all that must be stored of it.
 
-The record is sized for the largest circuit. Pages that are never touched cost no memory.
+Each output of a node is a *net*. A *signal* is such a net together with the inverters and buffers
+(*repeaters*) that hang from it, and a *literal* is a signal or its complement. A node's inputs are
+literals; each of its pins is wired to some net of the signal that has the polarity it needs. A
+*sink* is one pin of one node. `encoding` says how all these are numbered.
+
+A *block* is one bit heap with its adders. *Glue* is any other logic.
 """
 
 from typing import Any, TypeAlias
@@ -17,26 +21,37 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from rl_hw_opt.hardware.liberty import tables
+from rl_hw_opt.hardware.search.kernels import encoding
+from rl_hw_opt.hardware.search.kernels.spans import SPAN, opener
 from rl_hw_opt.jit import inline
 
-Circuit: TypeAlias = Any  # a CIRCUIT record
+Circuit: TypeAlias = Any  # a CIRCUIT record, from `open_circuit`
 Record: TypeAlias = Any
 
-MAX_NODES = 1 << 17
-MAX_NETS = 2 * MAX_NODES
-MAX_COLUMNS = 136
-MAX_HEIGHT = 8192  # bits that ever wait in one column
-MAX_INPUTS, MAX_PINS, MAX_GATES = 4, 6, 10
+net_of, node_of = inline(encoding.net_of), inline(encoding.node_of)
+output_of, output_literal = inline(encoding.output_of), inline(encoding.output_literal)
+literal_of, signal_of = inline(encoding.literal_of), inline(encoding.signal_of)
+is_negated, driver_of = inline(encoding.is_negated), inline(encoding.driver_of)
+sink_of, sink_node = inline(encoding.sink_of), inline(encoding.sink_node)
+sink_pin = inline(encoding.sink_pin)
+
+MAX_COLUMNS = 136  # of one block. Stored keys depend on it.
+MAX_INPUTS, MAX_PINS, MAX_GATES = 6, encoding.MAX_PINS, 12
 MAX_LOCALS = MAX_PINS + MAX_GATES + 2  # nets inside a style; its pins come first
+NO_LIMIT = 1 << 20
 
-# What a node computes. AND_OR is x y + z, SELECT is w x + y z, and adders give (sum, carry).
+# The kinds that blocks are made of. Glue adds a kind for each other function of its library.
+# AND_OR is x y + z, SELECT is w x + y z, and adders give (sum, carry).
 WIRE, AND, XOR, AND_OR, SELECT, MAJORITY, PARITY, HALF, FULL = range(9)
-ARITY = (1, 2, 2, 3, 4, 3, 3, 2, 3)
 
-# Where a node belongs. The roles from FINAL on are deleted once nothing reads them.
-CONSTANT, ROW, INPUT, OUTPUT, PRODUCT, ADDER, FINAL, TIE, REPEATER = range(9)
+# The roles from FINAL on are deleted once nothing reads them, unless they are pinned.
+CONSTANT, ROW, INPUT, OUTPUT, PRODUCT, ADDER, FINAL, TIE, REPEATER, GLUE, REGISTER = range(11)
+ROLES = REGISTER + 1
 
-NO_STYLE = -1
+# Why a node is pinned, as bits.
+FEEDS_BLOCK, LEAVES_BLOCK, LAUNCHES = 1, 2, 4
+
+NO_STYLE, NO_KIND, NO_BLOCK, IDEAL_DRIVER = -1, -1, -1, -1
 FALSE, TRUE = 0, 1
 
 
@@ -51,14 +66,13 @@ def _record(**fields: Any) -> np.dtype[Any]:
     )
 
 
-# All that is stored of a node. The rest of a circuit follows from its genes.
 _GENE_FIELDS: dict[str, Any] = dict(
     id="i4",
     role="i4",
     kind="i4",
     negate="i4",  # the first output is the complement of what `kind` computes
     style="i4",
-    column="i4",  # for a port, its bit
+    column="i4",  # in its block; for an output, its bit
     ordinal="i4",  # an adder's place in its column
     slots="i4",  # heap bits that an adder or a row takes
     key="i4",  # which value of the final adder this is
@@ -70,24 +84,32 @@ _GENE_FIELDS: dict[str, Any] = dict(
     pin=("i4", MAX_PINS),
     option=("i4", MAX_GATES),
 )
+# Format 1 of a stored design fixes these sizes.
+STORED_INPUTS, STORED_GATES = 4, 10
+STORED_GENE = _record(
+    **_GENE_FIELDS | dict(input=("i4", STORED_INPUTS), option=("i4", STORED_GATES))
+)
+_GENE_FIELDS |= dict(block="i4", pinned="i4")
 GENE = _record(**_GENE_FIELDS)
 
-# How the total weight of all paths responds to one edge of a net; see timing.py.
-PULL = _record(weight="f8", delay_by_slew="f8", slew_by_slew="f8")
+# How the total weight of all paths responds to one edge of a net; see smooth_timer.py.
+SENSITIVITY = _record(weight="f8", delay_by_slew="f8", slew_by_slew="f8")
 
 NODE = _record(
     **_GENE_FIELDS,
     alive="i4",
     saved="i4",  # where the journal keeps the node as it was, or 0
-    derived="i4",
-    pending="i4",
+    derived="i1",  # a value of the final adder that suits the present rows
+    next_pin="i1",  # for `sort_nodes` to follow
+    unsequenced="i1",  # edited, and not yet in `sequence`
+    in_focus="i1",  # near the one column that is being annealed, and unchanged in this sweep
     area="f8",
     power="f8",
     criticality="f8",  # the share of all path weight that passes through
     seen="f8",  # a checksum of what it was last timed with
     pin_fanout=("i4", MAX_PINS),
     pin_cap=("f8", MAX_PINS, 2),
-    pull=(PULL, MAX_PINS, 2),
+    sensitivity=(SENSITIVITY, MAX_PINS, 2),
 )
 
 _WAVE_FIELDS: dict[str, Any] = dict(
@@ -99,7 +121,7 @@ _WAVE_FIELDS: dict[str, Any] = dict(
     slew_by_load=("f8", 2),
     wire_resistance="f8",
     wire_share="f8",  # wire capacitance for each sink
-    pull=(PULL, 2),
+    sensitivity=(SENSITIVITY, 2),
 )
 WAVE = _record(**_WAVE_FIELDS)
 NET = _record(
@@ -110,10 +132,13 @@ NET = _record(
     probability="f8",
     signal="i4",
     inverted="i4",
-    next_tap="i4",  # the next net of this signal, or 0
+    next_net="i4",  # of this signal, or 0
     fanout="i4",
     inner_fanout="i4",  # gates that read it inside its own node
+    coupled="i4",  # its load also delays its cell's other output
     uses="i4",  # readers that the heap foresees
+    slot_readers="i4",  # slots of adders and rows that hold the signal
+    readers="i4",  # roughly, the signal's pins other than repeaters'; 0 in a lone block
     saved="i4",
 )
 
@@ -133,7 +158,8 @@ OPTION = _record(
     leakage="f8",
     switching="f8",  # power at one toggle a cycle
 )
-GATE = _record(option="i4", inputs=("i4", MAX_INPUTS), outputs=("i4", 2))
+PLAIN_RAIL, INVERTED_RAIL, BOTH_RAILS = 1, 2, 3
+STYLE_GATE = _record(option="i4", inputs=("i4", MAX_INPUTS), outputs=("i4", 2))
 STYLE = _record(
     pins="i4",
     gates="i4",
@@ -141,76 +167,129 @@ STYLE = _record(
     outputs="i4",
     pin_input=("i4", MAX_PINS),
     pin_inverted=("i4", MAX_PINS),
-    rails=("i4", MAX_INPUTS),  # bit 0: reads the input as it is; bit 1: reads it inverted
+    rails=("i4", MAX_INPUTS),  # in which polarities it reads each input
     out_local=("i4", 2),
     out_inverted=("i4", 2),
     out_gate=("i4", 2),
-    truth=("i4", 2),
     fanout=("i4", MAX_LOCALS),
     area="f8",
     delay=("f8", MAX_INPUTS, 2),  # nominal, from each input to each output
-    gate=(GATE, MAX_GATES),
+    gate=(STYLE_GATE, MAX_GATES),
 )
-GROUP_SIZE = 12
+KIND = _record(arity="i4", first_group="i4", truth=("i8", 2))
+GROUP_SIZE = 12  # styles of one kind for one polarity of each input and output
+OUTPUT_POLARITIES = 4
+
+# An input uses `driver` (an option) and `arrival`, and an output the rest, for a rise and a fall.
+PORT = _record(
+    driver="i8", arrival="f8", load=("f8", 2), margin=("f8", 2), margin_by_slew=("f8", 2)
+)
+BLOCK = _record(
+    number="i4",
+    width="i4",
+    carry_save="i4",
+    first_row="i4",  # in `nodes`
+    first_column="i4",  # in `columns`
+    first_key="i4",  # in `by_key` and `planned_split`
+)
+COLUMN = _record(
+    height="i4",
+    first_adder="i4",  # in `adders`
+    adder_count="i4",
+    next_generating="i4",  # the lowest column from here up that can start a carry
+    floor="i4",  # the highest empty column from here down
+    is_read="i4",  # whether the column's sum is wanted
+)
 STEP = _record(
     source="i4", source_edge="i4", sink="i4", sink_edge="i4",
     factor="f8", delay_by_slew="f8", slew_by_slew="f8",
 )  # fmt: skip
 RECIPE = _record(key="i4", split="i4", variant="i4", kind="i4", negate="i4", part=("i4", 4))
-KEYS = 8 * MAX_COLUMNS * MAX_COLUMNS
 
+# For remapping glue; see windows.py and covers.py.
+MAX_LEAVES, MAX_DIVISORS, MAX_TERMS, SHAPE_CODES = 6, 31, 6, 512
+DIVISOR = _record(
+    truth="i8",
+    arrival="f8",
+    merit="f8",  # how gladly a cover reads it; 0 if it may not
+    signal="i4",
+    kind="i4",  # these three are for a gate that is only planned so far
+    negate="i4",
+    input=("i4", MAX_INPUTS),
+)
+COVER = _record(negate="i8", terms="i8", literals=("i8", MAX_TERMS), truth=("i8", MAX_TERMS))
+
+# The arrays whose length depends on the problem: an item's type, or that and a row's length.
+SPANS: dict[str, Any] = dict(
+    # The library.
+    wires=("f8", 2),
+    cells=tables.CELL,
+    arcs=tables.ARC,
+    axes="f8",
+    patches=("f4", 8),
+    options=OPTION,
+    styles=STYLE,
+    kinds=KIND,
+    groups=("i4", GROUP_SIZE),  # see `group_of`
+    # The problem.
+    ports=PORT,  # by node
+    blocks=BLOCK,
+    columns=COLUMN,  # each block has one more than its width
+    adders="i4",
+    by_key="i4",
+    planned_split="i2",
+    # The design. The second halves of `nodes` and `nets` are the journal.
+    nodes=NODE,
+    nets=NET,
+    free="i4",
+    order="i4",
+    first_sink="i4",  # each net's sinks as of the last commit, as a list that 0 ends
+    links=("i4", 2),  # by sink: the next in its list, and the one before
+    # The open transaction.
+    edited="i4",
+    touched="i4",
+    sequence="i4",
+    # Scratch space.
+    stack="i4",
+    bits="i4",
+    waiting="i4",
+    window_place="i1",  # by signal
+)
 CIRCUIT = _record(
+    **dict.fromkeys(SPANS, SPAN),
     # The problem and the library.
-    width="i8",
-    output_count="i8",  # twice the width, if the result stays in carry-save form
+    output_count="i8",
     input_count="i8",
-    driver="i8",
-    driving_gate=GATE,  # from local net 0 to local net 1
+    has_glue="i8",
     max_fanout="i8",
     inverter_area="f8",
     gate_delay="f8",
-    port_value=("f8", 16384),  # by node: an input's arrival, an output's load
-    wires=("f8", 1024, 2),
-    cells=(tables.CELL, 1 << 14),
-    arcs=(tables.ARC, 1 << 19),
-    axes=("f8", 1 << 20),
-    patches=("f4", 1 << 23, 8),
-    options=(OPTION, 1 << 13),
-    styles=(STYLE, 1 << 12),
-    groups=("i4", len(ARITY), 16, 4, GROUP_SIZE),  # by kind and input and output polarities
-    # The design. The second halves are the journal.
-    nodes=(NODE, 2 * MAX_NODES),
-    nets=(NET, 2 * MAX_NETS),
+    driving_gate=STYLE_GATE,  # from local net 0 to local net 1
+    multiplexer="i8",  # the kind s a + s' b
+    kind_by_shape=("i2", SHAPE_CODES),  # of a sum of products
+    # Where moves are made, and which.
+    visit_share=("f8", ROLES),
+    move_by_percentile=("i1", ROLES, 100),
+    knobs=("f8", 24),
+    # The design.
+    capacity="i8",  # nodes that there is room for
+    headroom="i8",  # nodes that one move may need
     node_count="i8",
-    free=("i4", MAX_NODES),
     free_count="i8",
-    adders=("i4", MAX_COLUMNS, MAX_HEIGHT // 2),
-    adder_count=("i4", MAX_COLUMNS),
-    heights=("i4", MAX_COLUMNS),
-    shared=("i1", MAX_NETS),  # signals that more than one slot reads
-    by_key=("i4", KEYS),
-    planned_split=("i2", KEYS),
-    next_generating=("i4", MAX_COLUMNS + 1),
-    floor=("i4", MAX_COLUMNS),
-    # Each net's sinks as of the last commit, linked by `node * MAX_PINS + pin`; 0 ends a list.
-    first_sink=("i4", MAX_NETS),
-    links=("i4", MAX_NODES * MAX_PINS, 2),
+    block=BLOCK,  # the one that is being edited
     # The open transaction.
-    edited=("i4", MAX_NODES),
     edited_count="i8",
-    touched=("i4", MAX_NETS),
     touched_count="i8",
     counts_before=("i8", 2),
-    sequence=("i4", MAX_NODES),
     sequence_count="i8",
     fanout_limit="i8",
     # Totals, as of the last full timing and the moves since.
-    order=("i4", MAX_NODES),
     order_count="i8",
     smoothing="f8",
     scale="f8",
     total_weight="f8",
     delay="f8",
+    latest="f8",  # the last arrival anywhere, without margins
     area="f8",
     power="f8",
     violation="f8",
@@ -224,12 +303,16 @@ CIRCUIT = _record(
     tape_count="i8",
     urgency=("f8", MAX_INPUTS),
     recipes=(RECIPE, 8 * MAX_COLUMNS),
-    stack=("i4", MAX_NODES),
-    bits=("i4", MAX_HEIGHT),
-    waiting=("i4", MAX_HEIGHT),
-    carries=("i4", MAX_HEIGHT),
     times=("f8", 2, MAX_COLUMNS),
+    divisors=(DIVISOR, MAX_DIVISORS),
+    divisor_count="i8",
+    covers=(COVER, 3),
+    candidates=("i8", MAX_DIVISORS),
+    tables=("i8", 1 << MAX_INPUTS),
+    leaves=("i4", 2 * MAX_LEAVES),
+    cone=("i4", MAX_DIVISORS),
 )
+open_circuit = opener(CIRCUIT, SPANS)
 
 
 def _copy_record(context: Any, target: Any, source: Any) -> Any:
@@ -264,9 +347,46 @@ def below(c: Circuit, limit: int) -> int:
 
 
 @inline
-def row_node(c: Circuit, column: int) -> int:
+def arity_of(c: Circuit, kind: int) -> int:
+    return c.kinds[kind].arity
+
+
+@inline
+def group_of(c: Circuit, kind: int, inputs: int, outputs: int) -> int:
+    """The row of `groups` for these polarities: bit i is set if input or output i is inverted."""
+    return c.kinds[kind].first_group + OUTPUT_POLARITIES * inputs + outputs
+
+
+@inline
+def repeater_style(c: Circuit, inverts: int, place: int) -> int:
+    return c.groups[group_of(c, WIRE, 0, inverts), place]
+
+
+@inline
+def is_block_role(role: int) -> bool:
+    return role == ROW or PRODUCT <= role <= TIE
+
+
+@inline
+def enter_block(c: Circuit, number: int) -> None:
+    """Say which block the columns and keys that follow belong to."""
+    copy_record(c.block, c.blocks[number])
+
+
+@inline
+def column_of(c: Circuit, column: int) -> Record:
+    return c.columns[c.block.first_column + column]
+
+
+@inline
+def adder_of(c: Circuit, column: int, ordinal: int) -> int:
+    return c.adders[column_of(c, column).first_adder + ordinal]
+
+
+@inline
+def row_of(c: Circuit, column: int) -> Record:
     """The node that lists the bits which one column hands to the final adder."""
-    return 1 + c.input_count + c.output_count + column
+    return c.nodes[c.block.first_row + column]
 
 
 @inline
@@ -275,11 +395,18 @@ def output_node(c: Circuit, bit: int) -> int:
 
 
 @inline
-def is_carry_save(c: Circuit) -> bool:
-    return c.output_count > c.width
+def old_node(c: Circuit, place: int) -> Record:
+    """The node `c.edited[place]`, as it was before the open edit."""
+    return c.nodes[c.capacity + place]
+
+
+@inline
+def old_net(c: Circuit, place: int) -> Record:
+    """The net `c.touched[place]`, as it was before the open edit."""
+    return c.nets[2 * c.capacity + place]
 
 
 @inline
 def arrival_of(c: Circuit, literal: int) -> float:
-    net = c.nets[literal >> 1]
+    net = c.nets[signal_of(literal)]
     return max(net.arrival[0], net.arrival[1])

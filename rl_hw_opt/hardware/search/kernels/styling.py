@@ -2,56 +2,64 @@
 
 from rl_hw_opt.hardware.search.kernels.editing import edit, edit_readers, set_cells, touch
 from rl_hw_opt.hardware.search.kernels.state import (
-    ARITY,
+    GLUE,
     GROUP_SIZE,
+    OUTPUT_POLARITIES,
     Circuit,
     Record,
+    arity_of,
     arrival_of,
+    group_of,
+    is_negated,
+    net_of,
+    signal_of,
     uniform,
 )
 from rl_hw_opt.jit import helper, inline
 
 ANY_POLARITY = -1
+MOST_READERS_FLIPPED = 32  # A new polarity edits every reader.
 
 
 @inline
 def native_polarities(c: Circuit, node: Record) -> int:
     """Bit i is set if input i comes inverted from its driver."""
     polarities = 0
-    for i in range(ARITY[node.kind]):
+    for i in range(arity_of(c, node.kind)):
         literal = node.input[i]
-        polarities |= ((c.nets[literal >> 1].inverted ^ literal) & 1) << i
+        polarities |= (c.nets[signal_of(literal)].inverted ^ is_negated(literal)) << i
     return polarities
 
 
 @inline
 def output_polarities(c: Circuit, index: int) -> int:
     """The polarities that a style must give for the node's nets to stay as they are."""
-    first = c.nets[2 * index].inverted ^ c.nodes[index].negate
-    return first | c.nets[2 * index + 1].inverted << 1
+    first = c.nets[net_of(index, 0)].inverted ^ c.nodes[index].negate
+    return first | c.nets[net_of(index, 1)].inverted << 1
 
 
 @helper
 def _share_out_price(c: Circuit, node: Record, price: float) -> None:
     """Fill `c.urgency`: later inputs take more of the price of delay."""
     latest = total = 0.0
-    for i in range(ARITY[node.kind]):
+    for i in range(arity_of(c, node.kind)):
         latest = max(latest, arrival_of(c, node.input[i]))
-    for i in range(ARITY[node.kind]):
+    for i in range(arity_of(c, node.kind)):
         lead = (latest - arrival_of(c, node.input[i])) / c.gate_delay
         c.urgency[i] = 1.0 / (1.0 + lead * lead)
         total += c.urgency[i]
-    for i in range(ARITY[node.kind]):
+    for i in range(arity_of(c, node.kind)):
         c.urgency[i] *= price / total
 
 
 @inline
 def _style_cost(c: Circuit, node: Record, style: Record, polarities: int) -> float:
     cost = style.area
-    for i in range(ARITY[node.kind]):
+    for i in range(arity_of(c, node.kind)):
         delay = (style.delay[i, 0] + style.delay[i, 1]) / style.outputs
         if style.rails[i] & ~(1 << (polarities >> i & 1)):
-            sharers = max(1, c.nets[node.input[i] >> 1].uses)
+            root = c.nets[signal_of(node.input[i])]
+            sharers = max(1, root.uses, root.readers * (root.next_net != 0))
             cost += c.inverter_area / sharers
             delay += c.gate_delay / sharers
         cost += c.urgency[i] * delay
@@ -66,15 +74,15 @@ def choose_style(
     node = c.nodes[index]
     _share_out_price(c, node, price)
     best, least = -1, 1e300
-    if outputs != ANY_POLARITY and c.groups[node.kind, inputs, outputs, 0] < 0:
+    if outputs != ANY_POLARITY and c.groups[group_of(c, node.kind, inputs, outputs), 0] < 0:
         outputs = ANY_POLARITY
-    for given in range(4):
+    for given in range(OUTPUT_POLARITIES):
         if outputs != ANY_POLARITY and given != outputs:
             continue
         # Bits that keep one polarity need no inverters where they meet.
         strays = ((given ^ inputs) & 1) + ((given >> 1 ^ inputs) & 1)
         for place in range(GROUP_SIZE):
-            style = c.groups[node.kind, inputs, given, place]
+            style = c.groups[group_of(c, node.kind, inputs, given), place]
             if style < 0:
                 break
             cost = _style_cost(c, node, c.styles[style], inputs)
@@ -94,9 +102,9 @@ def estimate_arrival(c: Circuit, index: int) -> None:
     style = c.styles[node.style]
     for o in range(style.outputs):
         latest = 0.0
-        for i in range(ARITY[node.kind]):
+        for i in range(arity_of(c, node.kind)):
             latest = max(latest, arrival_of(c, node.input[i]) + style.delay[i, o])
-        net = c.nets[2 * index + o]
+        net = c.nets[net_of(index, o)]
         net.arrival[0] = net.arrival[1] = latest
 
 
@@ -105,7 +113,7 @@ def best_size(c: Circuit, index: int, output: int, price: float) -> int:
     """The option for the gate behind an output that best suits the load on it."""
     node = c.nodes[index]
     current = node.option[c.styles[node.style].out_gate[output]]
-    load = c.nets[2 * index + output].cap[0]
+    load = c.nets[net_of(index, output)].cap[0]
     grid = c.options[current]
     smallest = current - grid.size * grid.orders
     best, least = current, 1e300
@@ -126,17 +134,17 @@ def set_style(c: Circuit, index: int, style: int, price: float) -> None:
     set_cells(c, index, style)
     chosen = c.styles[style]
     for o in range(chosen.outputs):
-        signal = 2 * index + o
+        signal = net_of(index, o)
         touch(c, signal)
-        if c.nets[signal].fanout > 2:
+        if c.nets[signal].fanout > 2 or c.nodes[index].role >= GLUE:
             c.nodes[index].option[chosen.out_gate[o]] = best_size(c, index, o, price)
         if c.nets[signal].inverted != chosen.out_inverted[o] ^ c.nodes[index].negate:
             edit_readers(c, signal)
-            tap = signal
-            while tap != 0:
-                touch(c, tap)
-                c.nets[tap].inverted ^= 1
-                tap = c.nets[tap].next_tap
+            net = signal
+            while net != 0:
+                touch(c, net)
+                c.nets[net].inverted ^= 1
+                net = c.nets[net].next_net
     estimate_arrival(c, index)
 
 

@@ -1,6 +1,7 @@
 """A library's cells sorted by Boolean function, each in every size and pin order."""
 
 from collections import defaultdict
+from copy import copy
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_hw_opt.errors import InputError
-from rl_hw_opt.hardware.liberty.tables import Tables
+from rl_hw_opt.hardware.liberty.tables import typical_delays
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.search.kernels.state import MAX_INPUTS, OPTION
 from rl_hw_opt.hardware.timing.power import MICROWATTS_PER_FJ_MHZ
@@ -21,6 +22,7 @@ class Logic(NamedTuple):
 
     inputs: int
     truth: tuple[int, ...]
+    among: tuple[int, ...] = ()  # the only cells for it, if not all the usable ones
 
 
 INVERTER = Logic(1, (0b01,))
@@ -42,21 +44,6 @@ class Nominal:
     drive: tuple[float, ...]
 
 
-def _look_up(tables: Tables, cell: int, output: int, slew: float, load: float) -> np.ndarray:
-    """Delay and slew from each input, as the mean of the two output edges' worst arcs."""
-    record = tables.cells[cell]
-    row = np.searchsorted(tables.axes[record["slew_axis"] :][: record["slew_count"]], slew)
-    loads = tables.axes[record["load_axis"][output] :][: record["load_count"][output]]
-    offset = row * len(loads) + np.searchsorted(loads, load)
-    worst = np.zeros((2, record["inputs"], 2))
-    for edge in range(2):
-        first, end = record["first_arc"][2 * output + edge :][:2]
-        arcs = tables.arcs[first:end]
-        patches = tables.patches[arcs["patch"] + offset].reshape(-1, 2, 4)
-        np.maximum.at(worst[edge], arcs["pin"], patches @ (1, slew, load, slew * load))
-    return worst.mean(axis=0)
-
-
 def _reordered(truth: int, position: tuple[int, ...]) -> int:
     return sum(
         (truth >> sum((minterm >> place & 1) << pin for pin, place in enumerate(position)) & 1)
@@ -70,19 +57,55 @@ class Options:
 
     def __init__(self, problem: Problem) -> None:
         self._problem, self._tables = problem, problem.tables
-        self._wirings = self._sort_cells()
-        if INVERTER not in self._wirings:
+        self._wirings: dict[Logic, dict[int, list[_Wiring]]] = {}
+        self._logics: dict[int, list[Logic]] = {}
+        if INVERTER not in self.logics(1):
             raise InputError(f"Library {problem.library.name} has no usable inverter.")
         inverter = min(self._wirings[INVERTER], key=lambda i: self._tables.cells[i]["area"])
         # Two small inputs and their wire: the load and slew at which cells are compared.
         self.load = 2 * self._tables.cells[inverter]["pin_cap"][0].mean() + problem.wires[2, 0]
-        self.slew = 2 * _look_up(self._tables, inverter, 0, 0.0, self.load)[0, 1]
-        self.logics: dict[int, list[Logic]] = defaultdict(list)
-        for logic in sorted(self._wirings):
-            self.logics[logic.inputs].append(logic)
+        self.slew = 2 * typical_delays(self._tables, inverter, 0, 0.0, self.load)[0, 1]
         self._records: list[np.ndarray] = []
         self._models: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._nominals: dict[Logic, Nominal] = {}
+
+    def copy(self) -> "Options":
+        """Options that start with these, and grow on their own."""
+        other = copy(self)
+        other._records, other._nominals = list(self._records), dict(self._nominals)
+        return other
+
+    def logics(self, inputs: int) -> list[Logic]:
+        """What the cells with this many inputs compute, in every order of their pins."""
+        if inputs not in self._logics:
+            found = self._sort_cells(inputs)
+            self._wirings.update(found)
+            self._logics[inputs] = sorted(found)
+        return self._logics[inputs]
+
+    def logic_among(self, cells: tuple[int, ...]) -> Logic:
+        """The function of some buffers or some inverters, usable or not, for them alone."""
+        logic = Logic(1, self._problem.library.cells[cells[0]].truth, cells)
+        self._wirings[logic] = {cell: [_Wiring((0,), (0,))] for cell in cells}
+        return logic
+
+    def cells_of(self, logic: Logic) -> set[int]:
+        return set(self._wirings[logic])
+
+    def placements(self, logic: Logic) -> dict[int, tuple[tuple[int, ...], int]]:
+        """For each cell of a function: the gate's input on each of its pins, and its option.
+
+        A cell that is not worth trying gets the usual one's option.
+        """
+        usual = self.nominal(logic).option
+        grid = self._records[usual][0]
+        first, orders = usual - grid["size"] * grid["orders"] - grid["order"], grid["orders"]
+        sizes = range(first, first + grid["sizes"] * orders, orders)
+        options = {int(self._records[option]["cell"][0]): option for option in sizes}
+        return {
+            cell: (wirings[0].position, options.get(cell, usual))
+            for cell, wirings in self._wirings[logic].items()
+        }
 
     def nominal(self, logic: Logic) -> Nominal:
         """The smallest cell for `logic`, with its fastest pin last."""
@@ -96,15 +119,15 @@ class Options:
         return len(self._records) - 1
 
     def to_array(self) -> np.ndarray[Any, Any]:
-        return np.concatenate(self._records)
+        return np.frombuffer(bytearray().join(x.tobytes() for x in self._records), OPTION)
 
-    def _sort_cells(self) -> dict[Logic, dict[int, list[_Wiring]]]:
+    def _sort_cells(self, inputs: int) -> dict[Logic, dict[int, list[_Wiring]]]:
         by_function = defaultdict(list)
         for index, cell in enumerate(self._problem.library.cells):
-            if self._problem.usable[index] and 1 <= len(cell.inputs) <= MAX_INPUTS:
-                by_function[len(cell.inputs), tuple(cell.truth)].append(index)
+            if self._problem.usable[index] and len(cell.inputs) == inputs:
+                by_function[tuple(cell.truth)].append(index)
         wirings: dict[Logic, dict[int, list[_Wiring]]] = defaultdict(lambda: defaultdict(list))
-        for (inputs, truths), cells in by_function.items():
+        for truths, cells in by_function.items():
             for position in permutations(range(inputs)):
                 tables = [_reordered(truth, position) for truth in truths]
                 ranked = tuple(sorted(tables))
@@ -118,7 +141,9 @@ class Options:
         if cell not in self._models:
             outputs = range(self._tables.cells[cell]["outputs"])
             light, heavy = (
-                np.array([_look_up(self._tables, cell, o, self.slew, load)[:, 0] for o in outputs])
+                np.array(
+                    [typical_delays(self._tables, cell, o, self.slew, load)[:, 0] for o in outputs]
+                )
                 for load in (self.load, 4 * self.load)
             )
             drive = (heavy - light).mean(axis=1) / (3 * self.load)
@@ -135,7 +160,7 @@ class Options:
         record["drive"], record["intrinsic"] = drive.mean(), intrinsic.mean()
         record["leakage"] = table["leakage"]
         energy = table["toggle_energy"] * table["outputs"]
-        energy += caps.sum() * self._problem.library.voltage**2 / 2
+        energy += caps.sum() * table["voltage"] ** 2 / 2
         record["switching"] = energy * self._problem.conditions.frequency * MICROWATTS_PER_FJ_MHZ
         return record
 

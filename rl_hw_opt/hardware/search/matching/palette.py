@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,30 +12,39 @@ import numpy as np
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.search.kernels.state import (
-    ARITY,
     GROUP_SIZE,
+    KIND,
     MAX_INPUTS,
     MAX_PINS,
+    NO_STYLE,
+    OUTPUT_POLARITIES,
+    STORED_GATES,
+    STORED_INPUTS,
     STYLE,
-    WIRE,
 )
 from rl_hw_opt.hardware.search.matching.options import INVERTER, Logic, Options
-from rl_hw_opt.hardware.search.matching.shapes import INPUT_NAMES, INPUT_TRUTH, ONES, SHAPES, values
+from rl_hw_opt.hardware.search.matching.shapes import (
+    BLOCK_KINDS,
+    INPUT_NAMES,
+    INPUT_TRUTH,
+    ONES,
+    NodeKind,
+)
 
 _NAND, _NOR = Logic(2, (0b0111,)), Logic(2, (0b0001,))
 _NO_PATH = -1e9
-_made: dict[str, "Palette"] = {}
+_made: dict[str, tuple["Palette", "PaletteMaker"]] = {}
 
 
-class _Gate(NamedTuple):
+class StyleGate(NamedTuple):
     logic: Logic
     reads: str
     writes: str
 
 
-class _Style(NamedTuple):
+class Style(NamedTuple):
     polarities: int  # bit i: input i is read inverted, unless by its capital
-    gates: tuple[_Gate, ...]
+    gates: tuple[StyleGate, ...]
     out_inverted: int
 
 
@@ -44,15 +54,24 @@ class Palette:
 
     options: np.ndarray
     styles: np.ndarray
+    kinds: np.ndarray
     groups: np.ndarray
     driver: int
     inverter_area: float
     gate_delay: float
 
-    @property
+    @cached_property
     def digest(self) -> str:
-        parts = [self.options[field] for field in ("cell", "position", "output")]
-        parts += [self.styles[field] for field in ("gate", "rails", "pin_inverted")]
+        """Taken over the sizes that stored genes have."""
+        gates, inputs = self.styles["gate"][:, :STORED_GATES], slice(STORED_INPUTS)
+        parts = [
+            self.options["cell"],
+            self.options["position"][:, inputs],
+            self.options["output"],
+            np.dstack([gates["option"], gates["inputs"][..., inputs], gates["outputs"]]),
+            self.styles["rails"][:, inputs],
+            self.styles["pin_inverted"],
+        ]
         return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:16]
 
 
@@ -73,7 +92,7 @@ def _apply(truth: int, reads: tuple[int, ...]) -> int:
 class _Matcher:
     def __init__(self, options: Options) -> None:
         self.options = options
-        pairs = [logic for logic in options.logics[2] if len(logic.truth) == 1]
+        pairs = [logic for logic in options.logics(2) if len(logic.truth) == 1]
         self.any_and = [logic for logic in (_NAND, _NOR) if logic in pairs] or [
             logic for logic in pairs if logic.truth[0].bit_count() % 2
         ]
@@ -82,29 +101,29 @@ class _Matcher:
     def _giving(self, reads: tuple[int, ...], wanted: tuple[int, ...]) -> list[tuple[Logic, int]]:
         """Functions that give the wanted values or their complements, and the order of those."""
         found = []
-        for logic in self.options.logics[len(reads)]:
+        for logic in self.options.logics(len(reads)):
             given = [_apply(truth, reads) for truth in logic.truth]
             for step in (1, -1)[: len(wanted)] if len(given) == len(wanted) else ():
                 if all(x in (y, y ^ ONES) for x, y in zip(given, wanted[::step], strict=True)):
                     found.append((logic, step))
         return found
 
-    def styles(self, kind: int) -> Iterator[_Style]:
-        fixed = values(kind)
+    def styles(self, kind: NodeKind, shapes: tuple[str, ...]) -> Iterator[Style]:
+        fixed = kind.values
         # A repeater reads a net rather than a literal, so its input has no polarity.
-        for polarities in range(1 if kind == WIRE else 1 << ARITY[kind]):
+        for polarities in range(1 if kind.arity == 1 else 1 << kind.arity):
             known = {}
-            for i, name in enumerate(INPUT_NAMES[: ARITY[kind]]):
+            for i, name in enumerate(INPUT_NAMES[: kind.arity]):
                 known[name] = INPUT_TRUTH[i] ^ ONES * (polarities >> i & 1)
                 known[name.upper()] = known[name] ^ ONES
-            for shape in SHAPES[kind]:
+            for shape in shapes:
                 for gates, nets in self.complete(shape.split(), known, fixed):
                     flips = [nets[name] != fixed[name] for name in "sk" if name in fixed]
-                    yield _Style(polarities, gates, sum(f << o for o, f in enumerate(flips)))
+                    yield Style(polarities, gates, sum(f << o for o, f in enumerate(flips)))
 
     def complete(
         self, steps: list[str], known: dict[str, int], fixed: dict[str, int]
-    ) -> Iterator[tuple[tuple[_Gate, ...], dict[str, int]]]:
+    ) -> Iterator[tuple[tuple[StyleGate, ...], dict[str, int]]]:
         if not steps:
             yield (), known
             return
@@ -117,13 +136,13 @@ class _Matcher:
         else:
             choices = [(logic, 1) for logic in self.any_and]
         for logic, step in choices:
-            gate = _Gate(logic, reads, writes[::step])
+            gate = StyleGate(logic, reads, writes[::step])
             given = {n: _apply(t, tables) for n, t in zip(gate.writes, logic.truth, strict=True)}
             for rest, nets in self.complete(steps[1:], known | given, fixed):
                 yield (gate, *rest), nets
 
 
-def _nominal_delays(style: _Style, options: Options) -> list[list[float]]:
+def _nominal_delays(style: Style, options: Options) -> list[list[float]]:
     """Delay from each input to each output, with what its load costs a small driver."""
     loads = {"s": options.load, "k": options.load}
     for gate in style.gates:
@@ -143,7 +162,7 @@ def _nominal_delays(style: _Style, options: Options) -> list[list[float]]:
     return delays
 
 
-def _pins(style: _Style) -> list[tuple[str, int, int]]:
+def _pins(style: Style) -> list[tuple[str, int, int]]:
     """The name, input and polarity of each pin."""
     names = sorted({n for gate in style.gates for n in gate.reads if n.lower() in INPUT_NAMES})
     inputs = [INPUT_NAMES.index(name.lower()) for name in names]
@@ -153,14 +172,14 @@ def _pins(style: _Style) -> list[tuple[str, int, int]]:
     ]
 
 
-def _rails(style: _Style) -> list[int]:
+def _rails(style: Style) -> list[int]:
     rails = [0] * MAX_INPUTS
     for _, i, inverted in _pins(style):
         rails[i] |= 1 << inverted
     return rails
 
 
-def _fill(record: np.ndarray, kind: int, style: _Style, options: Options) -> None:
+def _fill(record: np.ndarray, style: Style, options: Options) -> None:
     local = {}
     for place, (name, i, inverted) in enumerate(_pins(style)):
         local[name] = place
@@ -179,7 +198,6 @@ def _fill(record: np.ndarray, kind: int, style: _Style, options: Options) -> Non
             if (o := "sk".find(name)) >= 0:
                 record["out_local"][o], record["out_gate"][o] = local[name], place
                 record["out_inverted"][o] = style.out_inverted >> o & 1
-                record["truth"][o] = values(kind)[name]
                 record["outputs"] += 1
     record["locals"] = count
 
@@ -203,47 +221,107 @@ def _best_styles(area: np.ndarray, delay: np.ndarray, gate_delay: float) -> list
     return chosen
 
 
-def palette_for(problem: Problem) -> Palette:
-    """A palette takes a second or two to make, and serves every function on the same cells."""
-    if problem.cells_key not in _made:
-        _made[problem.cells_key] = _make_palette(problem)
-    return _made[problem.cells_key]
+class PaletteMaker:
+    """Collects kinds of node, each with its best styles for each polarity of inputs and outputs."""
 
+    def __init__(self, problem: Problem) -> None:
+        self.options = Options(problem)
+        self.inverter = inverter = self.options.nominal(INVERTER)
+        self.gate_delay = inverter.intrinsic[0][0] + inverter.drive[0] * self.options.load
+        self.single_cells: dict[Logic, tuple[int, Style]] = {}  # a kind and style for a function
+        self._kinds: list[NodeKind] = []
+        self._groups: list[np.ndarray] = []
+        self._styles: list[np.ndarray] = []
+        self._places: dict[tuple[int, Style, int], int] = {}
 
-def _make_palette(problem: Problem) -> Palette:
-    """Find each kind of node's best styles for every polarity of its inputs and outputs."""
-    options = Options(problem)
-    matcher, inverter = _Matcher(options), options.nominal(INVERTER)
-    gate_delay = inverter.intrinsic[0][0] + inverter.drive[0] * options.load
-    groups = np.full((len(ARITY), 16, 4, GROUP_SIZE), -1, np.int32)
-    records, used = np.zeros(1 << 12, STYLE), 0
-    for kind, arity in enumerate(ARITY):
-        if not (styles := list(matcher.styles(kind))):
-            raise InputError(
-                f"Library {problem.library.name} cannot build adders: it needs an inverter and a "
-                "two-input NAND, NOR, AND or OR that is neither dont_use nor avoided."
-            )
-        area = np.array([sum(options.nominal(g.logic).area for g in s.gates) for s in styles])
-        delay = np.array([_nominal_delays(style, options) for style in styles])
+    def copy(self) -> "PaletteMaker":
+        """A maker whose palette starts with this one's, so that genes keep their meaning."""
+        other = copy(self)
+        vars(other).update({name: copy(value) for name, value in vars(self).items()})
+        other.options = self.options.copy()
+        return other
+
+    def match(self, kind: NodeKind) -> list[Style]:
+        matcher = _Matcher(self.options)
+        return list(matcher.styles(kind, kind.shapes)) or list(
+            matcher.styles(kind, kind.last_resort)
+        )
+
+    def add_kind(self, kind: NodeKind, styles: list[Style]) -> int:
+        number, arity = len(self._kinds), kind.arity
+        area = np.array([self._area(style) for style in styles])
+        delay = np.array([_nominal_delays(style, self.options) for style in styles])
         rails = np.array([_rails(style) for style in styles])[:, :arity]
         out_inverted = np.array([style.out_inverted for style in styles])
-        placed: dict[int, int] = {}
-        for polarities, outputs in np.ndindex(1 << arity, 4):
-            # Inverters on inputs are counted at half price, since other nodes may share them.
-            inverters = rails & ~(1 << (polarities >> np.arange(arity) & 1)) != 0
+        groups = np.full((1 << arity, OUTPUT_POLARITIES, GROUP_SIZE), NO_STYLE, np.int32)
+        for polarities, outputs in np.ndindex(groups.shape[:2]):
             fitting = np.flatnonzero(out_inverted == outputs)
             if len(fitting) == 0:
                 continue
-            total_area = area + 0.5 * inverter.area * inverters.sum(axis=1)
-            total_delay = delay[:, :arity] + 0.5 * gate_delay * inverters[:, :, None]
-            best = fitting[_best_styles(total_area[fitting], total_delay[fitting], gate_delay)]
-            for place, index in enumerate(best):
-                if index not in placed:
-                    _fill(records[used], kind, styles[index], options)
-                    records["area"][used], records["delay"][used] = area[index], delay[index]
-                    placed[index], used = used, used + 1
-                groups[kind, polarities, outputs, place] = placed[index]
-    driver = options.add_cell(problem.driver)
-    return Palette(
-        options.to_array(), records[:used].copy(), groups, driver, inverter.area, gate_delay
-    )
+            # Inverters on inputs are counted at half price, since other nodes may share them.
+            inverters = rails & ~(1 << (polarities >> np.arange(arity) & 1)) != 0
+            total_area = area + 0.5 * self.inverter.area * inverters.sum(axis=1)
+            total_delay = delay[:, :arity] + 0.5 * self.gate_delay * inverters[:, :, None]
+            best = _best_styles(total_area[fitting], total_delay[fitting], self.gate_delay)
+            for place, index in enumerate(fitting[best]):
+                groups[polarities, outputs, place] = self.place_of(number, styles[index], index)
+        for style in styles:
+            if [(g.reads, g.writes) for g in style.gates] == [(INPUT_NAMES[:arity], "s")]:
+                self.single_cells.setdefault(style.gates[0].logic, (number, style))
+        self._kinds.append(kind)
+        self._groups.append(groups.reshape(-1, GROUP_SIZE))
+        return number
+
+    def place_of(self, kind: int, style: Style, copy_number: int = -1) -> int:
+        """A style's number in the palette. Two shapes may give the same style, as two copies."""
+        if (key := (kind, style, copy_number)) not in self._places:
+            record = np.zeros(1, STYLE)
+            _fill(record[0], style, self.options)
+            record["area"], record["delay"] = (
+                self._area(style),
+                _nominal_delays(style, self.options),
+            )
+            self._places[key] = len(self._styles)
+            self._places.setdefault((kind, style, -1), len(self._styles))
+            self._styles.append(record)
+        return self._places[key]
+
+    def finish(self, driver: int) -> Palette:
+        """`driver` is the option that drives a lone block's inputs."""
+        kinds = np.zeros(len(self._kinds), KIND)
+        kinds["arity"] = [kind.arity for kind in self._kinds]
+        kinds["first_group"][1:] = np.cumsum([len(groups) for groups in self._groups[:-1]])
+        truths = [[kind.values.get(name, 0) for name in "sk"] for kind in self._kinds]
+        kinds["truth"] = np.array(truths, np.uint64).view(np.int64)
+        styles = np.frombuffer(bytearray().join(x.tobytes() for x in self._styles), STYLE)
+        return Palette(
+            self.options.to_array(), styles, kinds, np.concatenate(self._groups),
+            driver, self.inverter.area, self.gate_delay,
+        )  # fmt: skip
+
+    def _area(self, style: Style) -> float:
+        return sum(self.options.nominal(gate.logic).area for gate in style.gates)
+
+
+def palette_for(problem: Problem) -> Palette:
+    """A palette takes a second or two to make, and serves every function on the same cells."""
+    return _block_palette(problem)[0]
+
+
+def extend_palette(problem: Problem) -> PaletteMaker:
+    """A maker that holds all of `palette_for`, to which more kinds can be added."""
+    return _block_palette(problem)[1].copy()
+
+
+def _block_palette(problem: Problem) -> tuple[Palette, PaletteMaker]:
+    if problem.cells_key not in _made:
+        maker = PaletteMaker(problem)
+        for kind in BLOCK_KINDS:
+            if not (styles := maker.match(kind)):
+                raise InputError(
+                    f"Library {problem.library.name} cannot build adders: it needs an inverter and "
+                    "a two-input NAND, NOR, AND or OR that is neither dont_use nor avoided."
+                )
+            maker.add_kind(kind, styles)
+        _made[problem.cells_key] = maker.finish(maker.options.add_cell(problem.driver)), maker
+    return _made[problem.cells_key]

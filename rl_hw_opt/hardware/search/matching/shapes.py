@@ -2,9 +2,11 @@
 
 A shape is a list of gates such as `g:ab x:gab`: a name, then what it reads, latest input last.
 A capital reads the other rail of an input, `!` is an inverter, and `sk:` is one cell with two
-outputs. A named value (see `values`) may come out in either polarity; any other name stands for
+outputs. A name in a kind's `values` may come out in either polarity; any other name stands for
 any NAND or NOR. The last gates named `s` and `k` are the outputs.
 """
+
+from typing import NamedTuple
 
 from rl_hw_opt.hardware.search.kernels.state import (
     AND,
@@ -18,27 +20,22 @@ from rl_hw_opt.hardware.search.kernels.state import (
     XOR,
 )
 
-INPUT_NAMES = "abcd"
-_A, _B, _C, _D = 0xAAAA, 0xCCCC, 0xF0F0, 0xFF00
-INPUT_TRUTH = (_A, _B, _C, _D)
-ONES = 0xFFFF
+INPUT_NAMES = "abcdef"
+INPUT_TRUTH = tuple(sum(1 << m for m in range(64) if m >> i & 1) for i in range(6))
+ONES = (1 << 64) - 1
+_A, _B, _C, _D = INPUT_TRUTH[:4]
+_MAJORITY = _A & _B | _C & (_A ^ _B)
 
 
-def values(kind: int) -> dict[str, int]:
-    """Truth tables, over the node's inputs, of the gates whose value is fixed."""
-    majority = _A & _B | _C & (_A ^ _B)
-    by_kind = {
-        WIRE: {"s": _A},
-        AND: {"s": _A & _B},
-        XOR: {"s": _A ^ _B},
-        AND_OR: {"s": _A & _B | _C},
-        SELECT: {"s": _A & _B | _C & _D},
-        MAJORITY: {"s": majority},
-        PARITY: {"s": _A ^ _B ^ _C},
-        HALF: {"s": _A ^ _B, "k": _A & _B},
-        FULL: {"s": _A ^ _B ^ _C, "k": majority},
-    }
-    return {"x": _A ^ _B, **by_kind[kind]}
+class NodeKind(NamedTuple):
+    arity: int
+    values: dict[str, int]  # truth tables, over the node's inputs, of the gates that are fixed
+    shapes: tuple[str, ...]
+    last_resort: tuple[str, ...] = ()  # for a library with AND or OR, but no NAND or NOR
+
+
+def single_cell(arity: int, truth: int) -> NodeKind:
+    return NodeKind(arity, {"s": truth}, (f"s:{INPUT_NAMES[:arity]}",))
 
 
 # The half sum x of a and b, and then the sum s of x and c.
@@ -65,7 +62,7 @@ _XORS = (
     "u:aB v:Ab s:uv",
 )
 
-SHAPES: dict[int, tuple[str, ...]] = {
+_SHAPES: dict[int, tuple[str, ...]] = {
     WIRE: ("s:a", "y!a s:y"),
     AND: ("s:ab", "g:ab s:g"),
     XOR: _XORS,
@@ -94,3 +91,29 @@ SHAPES: dict[int, tuple[str, ...]] = {
         f"{_FOUR_NANDS} h:xc p:xh q:ch s:pq k:gh",
     ),
 }
+
+
+_AND_PARITY = "g:ab t:AB u!g v!t x:uv y!x h:xc p:yC q!h w!p s:qw"
+# By kind: its arity, its outputs' truth tables, and its shape from ANDs or ORs and inverters.
+_KINDS = {
+    WIRE: (1, {"s": _A}, "s:a"),
+    AND: (2, {"s": _A & _B}, "s:ab"),
+    XOR: (2, {"s": _A ^ _B}, "g:ab t:AB u!g v!t s:uv"),
+    AND_OR: (3, {"s": _A & _B | _C}, "g:ab u!g s:uc"),
+    SELECT: (4, {"s": _A & _B | _C & _D}, "g:ab t:cd u!g v!t s:uv"),
+    MAJORITY: (3, {"s": _MAJORITY}, "g:ab t:AB v!t w:vc u!g y!w s:uy"),
+    PARITY: (3, {"s": _A ^ _B ^ _C}, _AND_PARITY),
+    HALF: (2, {"s": _A ^ _B, "k": _A & _B}, "k:ab t:AB u!k v!t s:uv"),
+    FULL: (3, {"s": _A ^ _B ^ _C, "k": _MAJORITY}, f"{_AND_PARITY} k:uq"),
+}
+BLOCK_KINDS = [
+    NodeKind(arity, {"x": _A ^ _B, **outputs}, _SHAPES[kind], (last_resort,))
+    for kind, (arity, outputs, last_resort) in sorted(_KINDS.items())
+]
+# a b + a' c
+MULTIPLEXER = NodeKind(
+    3,
+    {"s": _A & _B | (_A ^ ONES) & _C},
+    ("s:abc", "s:abAc", "u:ab v:Ac s:uv", "u:ab s:Acu", "u:Ac s:abu", "u:ab s:acu", "u:ac s:abu"),
+    ("g:ab t:Ac u!g v!t s:uv",),
+)

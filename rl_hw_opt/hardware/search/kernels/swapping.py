@@ -1,0 +1,135 @@
+"""The move that exchanges two bits of one column of a heap."""
+
+from rl_hw_opt.hardware.search.kernels.compressing import has_constant, set_slot, slot_literal
+from rl_hw_opt.hardware.search.kernels.editing import edit, edit_readers
+from rl_hw_opt.hardware.search.kernels.polarities import match_drivers, match_readers
+from rl_hw_opt.hardware.search.kernels.state import (
+    ADDER,
+    FEEDS_BLOCK,
+    FINAL,
+    GLUE,
+    INPUT,
+    NO_STYLE,
+    OUTPUT,
+    PRODUCT,
+    ROW,
+    WIRE,
+    Circuit,
+    Record,
+    adder_of,
+    arity_of,
+    arrival_of,
+    below,
+    column_of,
+    driver_of,
+    row_of,
+    signal_of,
+    uniform,
+)
+from rl_hw_opt.hardware.search.kernels.styling import MOST_READERS_FLIPPED
+from rl_hw_opt.jit import helper, inline
+
+
+@helper
+def _feeds(c: Circuit, index: int, literal: int) -> bool:
+    """Whether a node lies behind a literal, within its own column."""
+    column, top = c.nodes[index].column, 0
+    c.stack[0] = driver_of(literal)
+    while top >= 0:
+        node = c.nodes[c.stack[top]]
+        top -= 1
+        if node.id == index:
+            return True
+        if node.role == ADDER and node.column == column and node.block == c.block.number:
+            for i in range(arity_of(c, node.kind)):
+                top += 1
+                c.stack[top] = driver_of(node.input[i])
+    return False
+
+
+@inline
+def _movable_slots(node: Record) -> int:
+    return 0 if node.role == ADDER and node.kind == WIRE else node.slots - has_constant(node)
+
+
+@helper
+def _is_own_bit(c: Circuit, literal: int) -> bool:
+    """Whether only one slot reads this bit, so that the final adder's readers are that slot's."""
+    driver, net = c.nodes[driver_of(literal)], c.nets[signal_of(literal)]
+    is_heap_bit = driver.role in (INPUT, PRODUCT, ADDER) or driver.pinned & FEEDS_BLOCK != 0
+    if c.block.carry_save and c.has_glue:  # The row is an output, so all its readers must follow.
+        is_heap_bit = is_heap_bit and driver.pinned & FEEDS_BLOCK == 0
+    is_own = net.slot_readers == 1 and net.uses == 0 and net.readers <= MOST_READERS_FLIPPED
+    return is_heap_bit and is_own
+
+
+@inline
+def _reads_rows(c: Circuit, node: Record) -> bool:
+    if c.block.carry_save:
+        return node.role == OUTPUT or node.role == GLUE
+    if node.role == OUTPUT:
+        return not c.has_glue
+    return node.role == FINAL and node.block == c.block.number
+
+
+@helper
+def _hand_over(c: Circuit, first: int, second: int) -> None:
+    """Make what reads the block's rows read each of two bits where it read the other."""
+    start = c.edited_count
+    edit_readers(c, signal_of(first))
+    edit_readers(c, signal_of(second))
+    for i in range(start, c.edited_count):
+        node = c.nodes[c.edited[i]]
+        for j in range(arity_of(c, node.kind) if _reads_rows(c, node) else 0):
+            signal = signal_of(node.input[j])
+            if signal == signal_of(first) or signal == signal_of(second):
+                node.input[j] ^= first ^ second
+
+
+@helper
+def _pick_partner(c: Circuit, node: Record, slot: int) -> tuple[int, int]:
+    """Another slot of the column: one of this node's own, or one that is about as late."""
+    if uniform(c) < 0.3 and _movable_slots(node) > 1:
+        return node.id, (slot + 1 + below(c, _movable_slots(node) - 1)) % _movable_slots(node)
+    adders, time = column_of(c, node.column).adder_count, arrival_of(c, node.input[slot])
+    best, best_slot, nearest = 0, 0, 1e300
+    for _ in range(1 + below(c, 2 + adders // 2)):
+        ordinal = below(c, adders + 1)
+        index = adder_of(c, node.column, ordinal) if ordinal < adders else row_of(c, node.column).id
+        other = c.nodes[index]
+        if index != node.id and _movable_slots(other) > 0:
+            other_slot = below(c, _movable_slots(other))
+            distance = abs(arrival_of(c, other.input[other_slot]) - time)
+            if distance < nearest:
+                best, best_slot, nearest = index, other_slot, distance
+    return best, best_slot
+
+
+@helper
+def swap(c: Circuit, node: Record) -> None:
+    """Exchange two bits that wait in one column."""
+    if _movable_slots(node) == 0:
+        return
+    slot = below(c, _movable_slots(node))
+    index, other_slot = _pick_partner(c, node, slot)
+    other = c.nodes[index]
+    mine, theirs = slot_literal(node, slot), slot_literal(other, other_slot)
+    through_row = node.role == ROW or other.role == ROW
+    if index == 0 or (through_row and not (_is_own_bit(c, mine) and _is_own_bit(c, theirs))):
+        return
+    if index != node.id and (_feeds(c, node.id, theirs) or _feeds(c, index, mine)):
+        return
+    edit(c, node.id)
+    edit(c, index)
+    source = node.source[slot]
+    set_slot(node, slot, theirs, other.source[other_slot])
+    set_slot(other, other_slot, mine, source)
+    if through_row:
+        _hand_over(c, mine, theirs)
+    first = 0
+    if uniform(c) < 0.4:
+        first = c.edited_count
+        for i in range(first):
+            if c.nodes[c.edited[i]].style != NO_STYLE:
+                match_drivers(c, c.nodes[c.edited[i]])
+    match_readers(c, first)

@@ -1,0 +1,174 @@
+"""A window on the glue around one node: the signals from which that node could be rebuilt.
+
+The window's *leaves* are a cut through the node's fan-in. Its *divisors* are the leaves, the nodes
+between them and the node, and other glue that reads only divisors. Each has a truth table over the
+leaves. None depends on the node itself, so reading one never makes a loop.
+"""
+
+import numpy as np
+
+from rl_hw_opt.hardware.search.kernels.state import (
+    GLUE,
+    MAX_DIVISORS,
+    MAX_LEAVES,
+    Circuit,
+    Record,
+    arity_of,
+    arrival_of,
+    below,
+    is_negated,
+    literal_of,
+    net_of,
+    node_of,
+    output_literal,
+    signal_of,
+    sink_node,
+    uniform,
+)
+from rl_hw_opt.jit import helper, inline
+
+MOST_NEW_GATES = 4
+_LEAF_TRUTH = np.array(
+    [sum(1 << m for m in range(64) if m >> leaf & 1) for leaf in range(MAX_LEAVES)], np.uint64
+).view(np.int64)
+_OUTSIDE = -1
+
+
+@inline
+def _place_of(c: Circuit, signal: int) -> int:
+    """A signal's place among the divisors. Stale entries fail the check, so none are cleared."""
+    place = c.window_place[signal]
+    return place if place < c.divisor_count and c.divisors[place].signal == signal else _OUTSIDE
+
+
+@inline
+def _has_one_reader(c: Circuit, signal: int) -> bool:
+    root = c.nets[signal]
+    if root.next_net == 0:
+        return root.fanout == 1
+    other = c.nets[root.next_net]
+    return other.next_net == 0 and root.fanout + other.fanout == 2
+
+
+@inline
+def _is_met(c: Circuit, signal: int, leaves: int, cone: int) -> bool:
+    met = False
+    for i in range(leaves):
+        met |= c.leaves[i] == signal
+    for i in range(cone):
+        met |= c.cone[i] == signal
+    return met
+
+
+@helper
+def _add_leaves(c: Circuit, node: Record, leaves: int, cone: int) -> int:
+    """List a node's inputs after the first `leaves`, and give the new count."""
+    for i in range(arity_of(c, node.kind)):
+        if not _is_met(c, signal_of(node.input[i]), leaves, cone):
+            c.leaves[leaves] = signal_of(node.input[i])
+            leaves += 1
+    return leaves
+
+
+@helper
+def _grow_cut(c: Circuit, root: Record) -> tuple[int, int]:
+    """Move the cut back over a few nodes, by preference where paths meet again.
+
+    Gives the number of `c.leaves`, and of the signals in `c.cone` that the cut has passed.
+    """
+    leaves, cone = _add_leaves(c, root, 0, 0), 0
+    for _ in range(1 + below(c, int(c.knobs[0]))):
+        best, least = _OUTSIDE, 1e300
+        for i in range(leaves):
+            node = c.nodes[node_of(c.leaves[i])]
+            if node.role == GLUE:
+                after = _add_leaves(c, node, leaves, cone) - 1
+                cost = (
+                    after + c.knobs[1] * uniform(c) - c.knobs[2] * _has_one_reader(c, c.leaves[i])
+                )
+                if after <= MAX_LEAVES and cost < least:
+                    best, least = i, cost
+        if best == _OUTSIDE:
+            break
+        c.cone[cone], c.leaves[best] = c.leaves[best], c.leaves[leaves - 1]
+        leaves = _add_leaves(c, c.nodes[node_of(c.cone[cone])], leaves - 1, cone + 1)
+        cone += 1
+    return leaves, cone
+
+
+@inline
+def _reads_only_divisors(c: Circuit, node: Record) -> bool:
+    for i in range(arity_of(c, node.kind)):
+        if _place_of(c, signal_of(node.input[i])) == _OUTSIDE:
+            return False
+    return True
+
+
+@helper
+def _truth_of(c: Circuit, node: Record) -> int:
+    """The truth table of a node that reads only divisors, by selecting on each input in turn."""
+    kind = c.kinds[node.kind]
+    for minterm in range(1 << kind.arity):
+        c.tables[minterm] = -(kind.truth[0] >> minterm & 1)
+    for i in range(kind.arity - 1, -1, -1):
+        select = c.divisors[_place_of(c, signal_of(node.input[i]))].truth
+        select ^= -is_negated(node.input[i])
+        for minterm in range(1 << i):
+            c.tables[minterm] ^= select & (c.tables[minterm] ^ c.tables[minterm + (1 << i)])
+    return c.tables[0] ^ -node.negate
+
+
+@helper
+def _add_divisor(c: Circuit, signal: int, truth: int) -> None:
+    divisor = c.divisors[c.divisor_count]
+    divisor.signal, divisor.truth, divisor.merit = signal, truth, 1.0
+    divisor.arrival = arrival_of(c, literal_of(signal, 0))
+    c.window_place[signal] = c.divisor_count
+    c.divisor_count += 1
+
+
+@helper
+def _add_cone(c: Circuit, cone: int) -> None:
+    """Add the nodes behind the root. A cover may not read those that the move is to remove."""
+    wanted = c.divisor_count + cone
+    while c.divisor_count < wanted:
+        for i in range(cone - 1, -1, -1):
+            node = c.nodes[node_of(c.cone[i])]
+            if _place_of(c, c.cone[i]) == _OUTSIDE and _reads_only_divisors(c, node):
+                _add_divisor(c, c.cone[i], _truth_of(c, node))
+                is_freed = node.pinned == 0 and _has_one_reader(c, c.cone[i])
+                if uniform(c) < (c.knobs[3] if is_freed else c.knobs[4]):
+                    c.divisors[c.divisor_count - 1].merit = 0.0
+
+
+@helper
+def _add_readers(c: Circuit, signal: int, root: Record) -> None:
+    """Add those of a signal's first few readers that read only divisors."""
+    net, left = signal, int(c.knobs[5])
+    while net != 0 and left > 0:
+        sink = c.first_sink[net]
+        while sink != 0 and left > 0 and c.divisor_count < MAX_DIVISORS - MOST_NEW_GATES:
+            node, output = c.nodes[sink_node(sink)], net_of(sink_node(sink), 0)
+            is_new = node.role == GLUE and node.id != root.id and _place_of(c, output) == _OUTSIDE
+            if is_new and _reads_only_divisors(c, node):
+                _add_divisor(c, output, _truth_of(c, node))
+            sink, left = c.links[sink, 0], left - 1
+        net, left = c.nets[net].next_net, left - 1
+
+
+@helper
+def open_window(c: Circuit, root: Record, haste: float) -> int:
+    """Fill `c.divisors` around a node, and give its truth table. `haste` shuns late divisors."""
+    leaves, cone = _grow_cut(c, root)
+    c.divisor_count = 0
+    for i in range(leaves):
+        _add_divisor(c, c.leaves[i], _LEAF_TRUTH[i])
+    _add_cone(c, cone)
+    place, in_time = 0, arrival_of(c, output_literal(root.id, 0)) - 2.0 * c.gate_delay
+    while place < c.divisor_count:  # which grows
+        divisor = c.divisors[place]
+        _add_readers(c, divisor.signal, root)
+        lateness = max(divisor.arrival - in_time, 0.0) / c.gate_delay
+        divisor.merit *= (1.0 - c.knobs[6] * uniform(c)) / (1.0 + haste * lateness)
+        place += 1
+    return _truth_of(c, root)

@@ -1,0 +1,149 @@
+"""The memory of one circuit, sized to its problem, and the calls into the kernels that use it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rl_hw_opt.hardware.netlist.netlist import Netlist
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.search.kernels import annealing, building, moves, state
+from rl_hw_opt.hardware.search.kernels.annealing import SweepSettings
+from rl_hw_opt.hardware.search.kernels.exporting import to_netlist
+from rl_hw_opt.hardware.search.kernels.final_adder import key_count
+from rl_hw_opt.hardware.search.matching.palette import Palette
+from rl_hw_opt.hardware.timing.measure import Measures
+
+# For each node of capacity: an array's length, and how much of that outlives an edit.
+_PER_NODE = {
+    "nodes": (2, 1),
+    "nets": (4, 2),
+    "free": (1, 1),
+    "order": (1, 1),
+    "first_sink": (2, 2),
+    "links": (state.MAX_PINS, state.MAX_PINS),
+    "edited": (1, 0),
+    "touched": (2, 0),
+    "sequence": (1, 0),
+    "stack": (state.MAX_PINS, 0),
+    "window_place": (2, 0),
+}
+_MOVE_BY_PERCENTILE = moves.move_by_percentile(moves.SHARES)
+
+
+class BlockLayout(NamedTuple):
+    carry_save: bool
+    first_row: int
+    adder_room: Sequence[int]  # for each column
+
+
+class CircuitRecord:
+    """Holds one circuit at a time, so each thread needs its own. `header` is what kernels take.
+
+    `ports` has a `state.PORT` for the constant, for each input and for each output.
+    """
+
+    def __init__(self, problem: Problem, palette: Palette, ports: np.ndarray, inputs: int) -> None:
+        self.header = header = np.zeros(1, state.CIRCUIT)
+        self.arrays: dict[str, np.ndarray] = {}
+        header["input_count"], header["output_count"] = inputs, len(ports) - 1 - inputs
+        header["max_fanout"] = problem.max_fanout or state.NO_LIMIT
+        header["driving_gate"]["outputs"] = 1
+        header["inverter_area"], header["gate_delay"] = palette.inverter_area, palette.gate_delay
+        header["move_by_percentile"], header["visit_share"] = _MOVE_BY_PERCENTILE, 1.0
+        header["visit_share"][0, state.PRODUCT] = 0.5
+        library = {
+            name: getattr(palette, name) for name in ("options", "styles", "kinds", "groups")
+        }
+        library |= {
+            name: getattr(problem.tables, name) for name in ("cells", "arcs", "axes", "patches")
+        }
+        for name, array in (library | {"wires": problem.wires, "ports": ports}).items():
+            self._point_to(name, array)
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        """A copy's arrays are at other addresses."""
+        vars(self).update(stored)
+        for name, array in self.arrays.items():
+            self._point_to(name, array)
+
+    @property
+    def node_count(self) -> int:
+        return int(self.header["node_count"][0])
+
+    def totals(self) -> Measures:
+        """As of the last sweep. Power is estimated only while it has a weight."""
+        return Measures(
+            *(float(self.header[name][0]) for name in ("area", "delay", "power", "violation"))
+        )
+
+    def lay_out(self, blocks: Sequence[BlockLayout]) -> None:
+        """Make room for the columns, adders and keys of these blocks."""
+        widths = np.array([len(block.adder_room) for block in blocks], int)
+        keys = np.array([key_count(width) for width in widths], int)
+        room = np.array([each for block in blocks for each in (*block.adder_room, 0)], int)
+        records = self.allocate("blocks", len(blocks))
+        records["number"], records["width"] = range(len(blocks)), widths
+        records["carry_save"] = [block.carry_save for block in blocks]
+        records["first_row"] = [block.first_row for block in blocks]
+        records["first_column"], records["first_key"] = _starts(widths + 1), _starts(keys)
+        self.allocate("columns", len(room))["first_adder"] = _starts(room)
+        self.allocate("adders", room.sum())
+        self.allocate("by_key", keys.sum())
+        self.allocate("planned_split", keys.sum())
+        self.header["headroom"] = 256 + 16 * widths.max(initial=0)
+
+    def reserve(self, nodes: int) -> None:
+        """Have room for this many nodes, and for one move more. The circuit stays as it is."""
+        capacity, wanted = int(self.header["capacity"][0]), nodes + int(self.header["headroom"][0])
+        if wanted <= capacity:
+            return
+        self.header["capacity"] = wanted = wanted + wanted // 8
+        for name, (length, kept) in _PER_NODE.items():
+            old, new = self.arrays.get(name), self.allocate(name, length * wanted)
+            if old is not None:
+                new[: kept * self.node_count] = old[: kept * self.node_count]
+
+    def load_genes(self, genes: np.ndarray) -> None:
+        self.reserve(_with_growth(int(genes["id"].max()) + 1))
+        building.load(self.header, genes, len(self.arrays["blocks"]))
+
+    def save(self) -> np.ndarray:
+        return building.save(self.header)
+
+    def start_run(self, seed: int, weight_power: float) -> None:
+        self.header["random"] = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0] | 1
+        self.header["weight_power"], self.header["timed_with"] = weight_power, 0.0
+
+    def anneal(self, settings: SweepSettings, moves: int) -> int:
+        """Sweep until at least `moves` were tried, and say how many were."""
+        self.reserve(_with_growth(self.node_count))
+        return annealing.anneal(self.header, settings, moves)
+
+    def to_netlist(self, genes: np.ndarray) -> tuple[Netlist, np.ndarray]:
+        """The netlist, and the netlist's literal for each signal."""
+        return to_netlist(self.header, genes)
+
+    def allocate(self, name: str, length: int) -> np.ndarray:
+        """Give a span a new array of zeros. Pages that are never touched cost no memory."""
+        item, row = _item_and_row(name)
+        self._point_to(name, np.zeros((length, *row), item))
+        return self.arrays[name]
+
+    def _point_to(self, name: str, array: np.ndarray) -> None:
+        self.arrays[name] = array = np.ascontiguousarray(array, _item_and_row(name)[0])
+        self.header[name] = array.ctypes.data, len(array)
+
+
+def _item_and_row(name: str) -> tuple[Any, tuple[int, ...]]:
+    span = state.SPANS[name]
+    return (span[0], span[1:]) if isinstance(span, tuple) else (span, ())
+
+
+def _starts(lengths: np.ndarray) -> np.ndarray:
+    return np.cumsum(lengths) - lengths
+
+
+def _with_growth(nodes: int) -> int:
+    """Room for what the sweeps of one call may add."""
+    return nodes + nodes // 4 + 256

@@ -1,0 +1,205 @@
+"""Annealing a whole design: its arithmetic blocks, its glue and its registers, under one timer."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.hardware.netlist.netlist import Netlist
+from rl_hw_opt.hardware.netlist.outline import Outline
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.search.block_circuit import genome_digest
+from rl_hw_opt.hardware.search.buffer_trees import with_buffer_trees
+from rl_hw_opt.hardware.search.cooling import AnnealBudget, cool, estimate
+from rl_hw_opt.hardware.search.genes import in_loading_order, netlist_literal, to_outline
+from rl_hw_opt.hardware.search.kernels import state
+from rl_hw_opt.hardware.search.matching.glue import add_register_kind, glue_kinds_for
+from rl_hw_opt.hardware.search.matching.palette import palette_for
+from rl_hw_opt.hardware.search.objective import Objective
+from rl_hw_opt.hardware.search.record import CircuitRecord
+from rl_hw_opt.hardware.search.stitching import UNREAD, PlacedBlock, Stitcher
+from rl_hw_opt.hardware.timing.measure import Measures
+
+__all__ = ["GLUE_INPUTS", "PlacedBlock", "Surroundings", "Tuned", "TunedBlock", "WholeCircuit"]
+
+GLUE_INPUTS = state.MAX_INPUTS  # of one cell
+BLOCK_HEAT = 0.45  # More would undo what a block's own, longer search found.
+_EARLIEST = -1000.0  # ns
+_VISIT_SHARES = {
+    state.CONSTANT: 0.0,
+    state.INPUT: 0.2,
+    state.OUTPUT: 0.2,
+    state.ROW: 0.5,
+    state.REGISTER: 0.5,
+    state.GLUE: 2.0,
+}
+KNOBS = [
+    5,
+    2.5,
+    1.0,
+    0.85,
+    0.3,
+    14,
+    0.4,
+    0.7,
+    1.5,
+    1.0,
+    0.7,
+    0.25,
+    0.04,
+    0.35,
+    0.25,
+    0.1,
+    1.0,
+    0.6,
+    0.8,
+    0.7,
+    0,
+    0,
+    0,
+    0,
+]
+
+
+class Surroundings(NamedTuple):
+    """What drives each input and loads each output. The last three may also be by rise and fall."""
+
+    drivers: ArrayLike  # a cell's index, or -1 for an ideal input
+    arrivals: ArrayLike  # ns
+    loads: ArrayLike  # fF
+    margins: ArrayLike  # ns added to an output's arrival; minus infinity if it is not timed
+    margin_by_slew: ArrayLike  # and ns more for each ns of its slew
+
+
+class TunedBlock(NamedTuple):
+    """A block in the netlist's literals. An output that drives nothing is the constant 0."""
+
+    outline: Outline
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    """A result, and the start of a further run. `measures` are the annealer's own estimates."""
+
+    netlist: Netlist
+    measures: Measures
+    blocks: tuple[TunedBlock, ...]
+    k: float  # where steering toward a goal ended
+    genes: np.ndarray = field(repr=False)
+
+
+class WholeCircuit:
+    """Glue and blocks as one circuit. It never changes, so threads may share it.
+
+    `problem` gives the cells, wires and fan-out limit. The blocks' outputs are among the glue's
+    nets. `launchers` maps each input that stands for a clock pin to the buffers and inverters that
+    stand for its flip-flop; exactly one of those reads it.
+
+    A run keeps the function of every block's input. Glue reads only a block's outputs, and relies
+    on nothing about them, except where one is a constant, an input or another output.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        surroundings: Surroundings,
+        glue: Netlist,
+        blocks: Sequence[PlacedBlock] = (),
+        launchers: Mapping[int, Sequence[int]] | None = None,
+    ) -> None:
+        self._problem, self._blocks = problem, tuple(blocks)
+        _check_designs(problem, blocks)
+        kinds = glue_kinds_for(problem)
+        self._kind_by_shape, self._multiplexer = kinds.kind_by_shape, kinds.multiplexer
+        maker, drivers = kinds.maker.copy(), np.asarray(surroundings.drivers, int).tolist()
+        choices = {bit: tuple(cells) for bit, cells in (launchers or {}).items()}
+        matches = {c: add_register_kind(maker, problem, c) for c in sorted(set(choices.values()))}
+        options = {cell: maker.options.add_cell(cell) for cell in sorted(set(drivers)) if cell >= 0}
+        self._palette = maker.finish(palette_for(problem).driver)
+        self._input_count = len(drivers)
+        driving = [options.get(cell, state.IDEAL_DRIVER) for cell in drivers]
+        self._ports = _ports(surroundings, driving, len(glue.output_nets))
+
+        registers = {bit: matches[cells] for bit, cells in choices.items()}
+        stitcher = Stitcher(problem.library, self._palette, kinds.matches, registers, len(drivers))
+        genes = with_buffer_trees(stitcher.stitch(glue, blocks), self._palette, problem.max_fanout)
+        self._genes = in_loading_order(genes)
+        self._layouts = [stitcher.layouts[number] for number in range(len(blocks))]
+        self._block_ports = [stitcher.ports[number] for number in range(len(blocks))]
+
+    @property
+    def node_count(self) -> int:
+        return len(self._genes)
+
+    def anneal(
+        self,
+        start: Tuned | None,
+        objective: Objective,
+        budget: AnnealBudget,
+        seed: int,
+        heat: float,
+        stopped: Callable[[], bool] = bool,
+        block_heat: float = BLOCK_HEAT,
+    ) -> Tuned:
+        """One run, from `start` or else from the glue and blocks as they were given."""
+        record = self.load(start)
+        genes, k = cool(record, objective, budget, seed, heat, stopped, block_heat=block_heat)
+        record.load_genes(genes)
+        netlist, literals = record.to_netlist(genes)
+        return Tuned(netlist, estimate(record), self._describe(genes, literals.tolist()), k, genes)
+
+    def load(self, start: Tuned | None) -> CircuitRecord:
+        """A new record that holds this circuit."""
+        record = CircuitRecord(self._problem, self._palette, self._ports, self._input_count)
+        header = record.header
+        header["has_glue"], header["multiplexer"] = 1, self._multiplexer
+        header["kind_by_shape"] = self._kind_by_shape
+        header["knobs"] = KNOBS
+        header["visit_share"][0, list(_VISIT_SHARES)] = list(_VISIT_SHARES.values())
+        record.lay_out(self._layouts)
+        record.load_genes(self._genes if start is None else start.genes)
+        return record
+
+    def _describe(self, genes: np.ndarray, by_signal: list[int]) -> tuple[TunedBlock, ...]:
+        genes = genes[np.argsort(genes["block"], kind="stable")]
+        bounds = np.searchsorted(genes["block"], range(len(self._blocks) + 1))
+        described = []
+        for number, (block, ports) in enumerate(zip(self._blocks, self._block_ports, strict=True)):
+            own, outputs = genes[bounds[number] : bounds[number + 1]], ports.outputs
+            if block.function.carry_save:
+                rows = own[own["role"] == state.ROW]
+                bits = rows["input"][np.argsort(rows["column"]), :2].T.ravel()
+                outputs = (bits * (np.array(block.outputs) != UNREAD)).tolist()
+            literals = [
+                tuple(netlist_literal(x, by_signal) for x in each)
+                for each in (ports.inputs, outputs)
+            ]
+            described.append(TunedBlock(to_outline(own, by_signal), *literals))
+        return tuple(described)
+
+
+def _check_designs(problem: Problem, blocks: Sequence[PlacedBlock]) -> None:
+    """Kernels check no bounds, so genes from other cells must not reach them."""
+    for block in {(id(each.function), id(each.design)): each for each in blocks}.values():
+        if block.design.genome.digest != genome_digest(palette_for(problem), block.function):
+            raise InputError(
+                f"The design of {block.function.name} is for other cells or another function."
+            )
+    for function, _, inputs, outputs in blocks:
+        if (len(inputs), len(outputs)) != (function.input_count, function.port_width):
+            raise InputError(f"A block of {function.name} needs a net for each of its bits.")
+
+
+def _ports(surroundings: Surroundings, drivers: list[int], output_count: int) -> np.ndarray:
+    ports = np.zeros(1 + len(drivers) + output_count, state.PORT)
+    inputs, outputs = np.split(ports[1:], [len(drivers)])
+    inputs["driver"], inputs["arrival"] = drivers, np.maximum(surroundings.arrivals, _EARLIEST)
+    for name, given in zip(("load", "margin", "margin_by_slew"), surroundings[2:], strict=True):
+        values = np.asarray(given, float)
+        outputs[name] = values[:, None] if values.ndim == 1 else values
+    return ports
