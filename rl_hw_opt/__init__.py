@@ -37,6 +37,8 @@ _PUBLIC = {
     "hardware.results.folder": ("FrontWriter", "StoredFront"),
     "hardware.results.report": ("write_report",),
     "learning.policies.policy": ("Policy",),
+    "shrinking": ("shrink",),
+    "compilers.shrink.result": ("ShrinkResult",),
     "errors": ("InputError", "RunError"),
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}

@@ -1,51 +1,59 @@
 """`rl-hw-opt shrink`."""
 
-import math
 import shlex
-import time
+import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from rl_hw_opt.compilers.commands import (
-    SOURCE_SUFFIXES,
-    CompileCommand,
-    parse_command,
-    read_database,
-)
-from rl_hw_opt.compilers.shrink import run as shrinking
-from rl_hw_opt.compilers.toolchain import find_clang, find_compiler
-from rl_hw_opt.errors import InputError
-from rl_hw_opt.processes import usable_cores
+if TYPE_CHECKING:
+    from rl_hw_opt.compilers.shrink.result import FileResult, FunctionResult, ShrinkResult
 
-DEFAULT_SECONDS = 60
+_FUNCTIONS_SHOWN = 5
 
 
 def shrink(
-    source: Annotated[Path, Argument(help="A C or C++ file, or a compile_commands.json.")],
-    out: Annotated[Path, Option(help="The folder for the objects, recipe.json and result.json.")],
+    source: Annotated[
+        Path, Argument(help="A C or C++ file, a compile_commands.json, or a build folder.")
+    ],
+    out: Annotated[Path, Option(help="The folder for the result, its recipe and its report.")],
     flags: Annotated[
         list[str] | None, Argument(metavar="[-- FLAGS]", help="A lone file's compiler flags.")
     ] = None,
-    seconds: Annotated[
-        float | None, Option(min=0, help=f"Time for all files.  [default: {DEFAULT_SECONDS}]")
+    link: Annotated[
+        str | None, Option(help="Shrink the image that this command links: {objects} to {image}.")
     ] = None,
+    image: Annotated[
+        str | None, Option(help="Shrink this program of a Make or CMake build folder.")
+    ] = None,
+    build: Annotated[
+        str | None, Option(help="The make or ninja command that builds it. It is not run for real.")
+    ] = None,
+    seconds: Annotated[float | None, Option(min=0, help="Time for it all.  [default: 60]")] = None,
     compiles: Annotated[
-        int | None, Option(min=0, help="A budget in compiles, which repeats exactly.")
+        int | None, Option(min=0, help="A budget in trial builds, which repeats exactly.")
     ] = None,
     compiler: Annotated[
         str | None, Option(help="A lone file's compiler.  [default: the newest clang]")
     ] = None,
     check: Annotated[
         str | None,
-        Option(help="A test that results must pass, naming {object}, {objects} or {recipe}."),
+        Option(help="A test that results must pass, naming {image}, {objects} or {recipe}."),
+    ] = None,
+    start: Annotated[Path | None, Option(help="An earlier recipe to continue from.")] = None,
+    pin_file: Annotated[
+        list[str] | None, Option(help="A source to compile just as your build does. Repeatable.")
+    ] = None,
+    pin_function: Annotated[
+        list[str] | None, Option(help="A function whose size and stack must stay. Repeatable.")
     ] = None,
     policy: Annotated[
-        Path | None, Option(help="An inlining policy for clang.  [default: the one that ships]")
+        str | None,
+        Option(help="An inlining policy's file for clang, or none.  [default: the one that ships]"),
     ] = None,
     jobs: Annotated[
-        int | None, Option(min=1, max=1024, help="Compiles at once.  [default: every core]")
+        int | None, Option(min=1, max=1024, help="Builds at once.  [default: every core]")
     ] = None,
     seed: Annotated[int, Option(help="Seeds the search.")] = 0,
 ) -> None:
@@ -53,77 +61,84 @@ def shrink(
 
     \b
     Examples:
+      rl-hw-opt shrink build --image firmware.elf --seconds 600 --out small
+      rl-hw-opt shrink compile_commands.json --link 'clang {objects} -o {image}' --out small
       rl-hw-opt shrink parser.c --out small -- -Iinclude -DNDEBUG
-      rl-hw-opt shrink build/compile_commands.json --seconds 600 --out small
     """
     from rich.console import Console
-    from rich.markup import escape
     from rich.progress import Progress
 
-    from rl_hw_opt.learning.policies.inlining import SHIPPED_POLICY, load_advisor
+    from rl_hw_opt import shrinking
 
-    started = time.monotonic()
-    if seconds is not None and not math.isfinite(seconds):
-        raise InputError(f"--seconds is {seconds}. Give a number of seconds.")
-    if seconds is None:
-        seconds = DEFAULT_SECONDS if compiles is None else math.inf
-    if out.exists() and not out.is_dir():
-        raise InputError(f"--out must name a folder, but {out} is a file.")
-    commands = _commands(source, flags or [], compiler)
-    advisor = load_advisor(policy or SHIPPED_POLICY)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as display:
-        task = display.add_task("Compiling the baselines", total=1)
+        task = display.add_task("Building the baselines", total=1)
 
-        def show(name: str, done: float, size: int, baseline: int) -> None:
-            text = f"{escape(Path(name).name)}: {baseline} -> {size} bytes in all"
-            display.update(task, description=text, completed=done)
+        def show(done: float, size: int, baseline: int) -> None:
+            display.update(task, description=f"{baseline} -> {size} bytes", completed=done)
 
         result = shrinking.shrink(
-            commands,
+            source,
             out,
-            seconds=seconds - (time.monotonic() - started) - 0.5,  # starting Python and writing
-            compiles=math.inf if compiles is None else compiles,
-            jobs=jobs or usable_cores(),
-            seed=seed,
+            flags=flags or (),
+            compiler=compiler,
+            link=link,
+            image=image,
+            build=build,
+            seconds=seconds,
+            compiles=compiles,
             check=check,
-            advisor=advisor,
+            start=start,
+            pin_files=pin_file or (),
+            pin_functions=pin_function or (),
+            policy=policy,
+            jobs=jobs,
+            seed=seed,
             progress=show,
         )
-    print(_summary(result))
-    print(
-        "\nTo use it in a build, put this before the compiler:\n ",
-        shlex.join(["rl-hw-opt", "replay", str(out.absolute() / "recipe.json")]),
-    )
+    print(_image_table(result) if result.image else _object_table(result))
+    if result.rejected_by_check:
+        print("A smaller result failed --check.")
+    if grown := result.stack_growth[:_FUNCTIONS_SHOWN]:
+        print("\nStack frames that grew most:", ", ".join(f"{f.name} +{n}" for n, f in grown))
+    print(f"\nEach function's size and stack use: {out / 'report.html'}")
+    tools = "the compiler and the linker" if result.image else "the compiler"
+    launcher = shlex.join(["rl-hw-opt", "replay", str(out.absolute() / result.recipe)])
+    print(f"To use it in a build, put this before {tools}:\n  {launcher}")
+    for note in result.notes:
+        print(f"rl-hw-opt: warning: {note}", file=sys.stderr)
 
 
-def _commands(source: Path, flags: list[str], compiler: str | None) -> list[CompileCommand]:
-    if source.is_dir():
-        source /= "compile_commands.json"
-    if not source.is_file():
-        raise InputError(f"There is no file {source}.")
-    if source.suffix.lower() == ".json":
-        if flags or compiler:
-            raise InputError(f"{source} gives each file's compiler and flags. Leave yours out.")
-        return read_database(source)
-    if source.suffix not in SOURCE_SUFFIXES:
-        raise InputError(f"{source} is neither C, C++ nor a compile_commands.json.")
-    path = (find_compiler(compiler) if compiler else find_clang()).path
-    if command := parse_command([path, *flags, "-c", str(source)], Path.cwd()):
-        return [command]
-    raise InputError(
-        "The flags must compile this one file to an object: no -E, -S or other source."
-    )
-
-
-def _summary(result: dict[str, Any]) -> str:
-    def line(name: str, row: dict[str, Any], note: str) -> str:
-        saved = 1 - row["size"] / row["baseline_size"] if row["baseline_size"] else 0
-        return f"{row['baseline_size']:9} {row['size']:9} {saved:6.1%}  {name}{note}"
+def _object_table(result: "ShrinkResult") -> str:
+    def line(name: str, row: "FileResult | ShrinkResult") -> str:
+        return f"{row.baseline_size:9} {row.size:9} {_saved(row):6.1%}  {name}"
 
     lines = [f"{'Baseline':>9} {'Shrunk':>9} {'Saved':>6}  (bytes of code)"]
-    for row in result["files"]:
-        rejected = "; a smaller result failed --check" if row["rejected_by_check"] else ""
-        note = f" (baseline {row['baseline']}, {row['compiles']} compiles{rejected})"
-        lines.append(line(Path(row["source"]).name, row, note))
-    return "\n".join(lines + [line("in all", result, "")] * (len(result["files"]) > 1))
+    for row in result.files:
+        name = f"{Path(row.source).name} (baseline {row.baseline}, {row.compiles} compiles)"
+        lines.append(line(name, row))
+    return "\n".join(lines + [line("in all", result)] * (len(result.files) > 1))
+
+
+def _image_table(result: "ShrinkResult") -> str:
+    def line(name: str, row: "FileResult | FunctionResult | ShrinkResult") -> str:
+        sizes = (row.given_size, "-" if row.lto_size is None else row.lto_size, row.baseline_size)
+        return f"{' '.join(f'{size:>9}' for size in sizes)} {row.size:9} {_saved(row):7.1%}  {name}"
+
+    kept = [row for row in result.functions if row.size]
+    best = sorted(kept, key=lambda row: row.size - row.baseline_size)[:_FUNCTIONS_SHOWN]
+    about = f"baseline {result.files[0].baseline}, {result.compiles} trials"
+    return "\n".join(
+        [
+            f"{'As given':>9} {'LTO alone':>9} {'Baseline':>9} {'Shrunk':>9} {'Saved':>7}",
+            line(f"the image's loadable bytes ({about})", result),
+            "\nCode by file",
+            *(line(Path(f.source).name, f) for f in result.files if f.size or f.baseline_size),
+            "\nFunctions that shrank most",
+            *(line(row.name, row) for row in best if row.size < row.baseline_size),
+        ]
+    )
+
+
+def _saved(row: "FileResult | FunctionResult | ShrinkResult") -> float:
+    return 1 - row.size / row.baseline_size if row.baseline_size else 0

@@ -17,10 +17,12 @@ class CompilerFailure(RunError):
     """One attempt failed. A search or an episode survives it."""
 
 
-def run_tool(arguments: Sequence[str | Path], directory: Path, seconds: float) -> CompletedProcess:
+def run_tool(
+    arguments: Sequence[str | Path], directory: Path, seconds: float, stdin: str | None = None
+) -> CompletedProcess:
     """Run a compiler or a program; any way of not succeeding is a `CompilerFailure`."""
     try:
-        return processes.run(arguments, cwd=directory, seconds=seconds, check=True)
+        return processes.run(arguments, cwd=directory, seconds=seconds, stdin=stdin, check=True)
     except RunError as error:
         raise CompilerFailure(str(error)) from None
 

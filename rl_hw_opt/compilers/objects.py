@@ -1,14 +1,28 @@
-"""Sizes and symbols of an ELF object, of any target. A search reads thousands of them."""
+"""Sizes and symbols of an ELF object or linked image, of any target."""
 
 import hashlib
+import re
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
+from io import BytesIO
 from typing import NamedTuple
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import Section
 
 from rl_hw_opt.errors import InputError
 
-_SYMBOL_TABLE, _NO_BITS, _ALLOCATED, _FUNCTION, _GLOBAL = 2, 8, 2, 2, 1
+_OBJECT, _FUNCTION, _GLOBAL = 1, 2, 1
 _UNWIND_TABLES = (".eh_frame", ".ARM.exidx", ".ARM.extab")
+_USUAL_SECTION = re.compile(
+    r"\.(text(\.(startup|exit|hot|unlikely))?|[slt]?(ro)?data(\.rel(\.ro)?(\.local)?|\.(str|cst).*)?"
+    r"|[slt]?bss)(\.\.L.*)?"
+)
+_TRAPS = {"EM_X86_64": 0xCC, "EM_386": 0xCC, "EM_ARM": 0xDE}
+"""A byte that is an illegal instruction when repeated. On most other machines that is 0."""
 
 
 @dataclass(frozen=True)
@@ -21,95 +35,106 @@ class ObjectFile:
     unwind: int
     """The part of `loaded` that is unwind tables."""
     functions: dict[str, int]
+    """Bytes by name. Static functions that share a name count as one."""
+    defined: frozenset[str]
+    """Functions and variables, static ones too."""
+    placed: frozenset[str]
+    """In an object, those that the source puts in a section of its own choosing."""
     exported: frozenset[str]
     imported: frozenset[str]
+    entry: frozenset[str]
+    """In an image, the names of the function where it starts."""
     digest: str
-
-
-class _Section(NamedTuple):
-    name: int
-    kind: int
-    flags: int
-    address: int
-    offset: int
-    size: int
-    link: int
+    """A hash of the loaded bytes and of their relocations."""
 
 
 class _Symbol(NamedTuple):
     name: str
     address: int
     size: int
-    info: int
+    kind: int
+    binding: int
     section: int
     """0 if the symbol is undefined."""
 
-    @property
-    def is_defined_function(self) -> bool:
-        return bool(self.section) and self.info & 15 == _FUNCTION
+
+def source_name(symbol: str) -> str:
+    """Compilers mark their copies of a function with suffixes such as `.isra.0` and `.12`."""
+    return symbol.partition(".")[0]
 
 
 def read_object(content: bytes) -> ObjectFile:
-    wide, order = _layout(content)
-    sections, names = _sections(content, wide, order)
-    stored = [
-        (_string(content, names.offset + section.name), section)
-        for section in sections
-        if section.flags & _ALLOCATED and section.kind != _NO_BITS
-    ]
-    symbols = _symbols(content, sections, wide, order)
+    elf, sections = _open(content)
+    stored = [section for section in sections if _is_stored(section)]
+    symbols = list(_symbols(elf, sections))
+    defined = [s for s in symbols if s.section and s.kind in (_OBJECT, _FUNCTION)]
+    functions: dict[str, int] = {}
+    for symbol in defined:
+        if symbol.kind == _FUNCTION:
+            functions[symbol.name] = functions.get(symbol.name, 0) + symbol.size
+    usual = {
+        s.section
+        for s in defined
+        if s.section >= len(sections)  # absolute or common
+        or _USUAL_SECTION.fullmatch(sections[s.section].name.removesuffix(f".{s.name}"))
+    }
+    imported = frozenset(s.name for s in symbols if s.name and not s.section)
+    digest = hashlib.sha256(repr(sorted(imported)).encode())
+    for section in sections:
+        is_code = _is_stored(section) or section["sh_type"] in ("SHT_REL", "SHT_RELA")
+        if is_code and section.name != ".note.gnu.build-id":  # which hashes debug data too
+            digest.update(section.data())
     return ObjectFile(
         content,
-        text=sum(section.size for name, section in stored if name.startswith(".text")),
-        loaded=sum(section.size for _, section in stored),
-        unwind=sum(section.size for name, section in stored if name.startswith(_UNWIND_TABLES)),
-        functions={s.name: s.size for s in symbols if s.is_defined_function},
-        exported=frozenset(s.name for s in symbols if s.section and s.info >> 4 == _GLOBAL),
-        imported=frozenset(s.name for s in symbols if s.name and not s.section),
-        digest=hashlib.sha256(content).hexdigest(),
+        text=sum(s["sh_size"] for s in stored if s.name.startswith(".text")),
+        loaded=sum(s["sh_size"] for s in stored),
+        unwind=sum(s["sh_size"] for s in stored if s.name.startswith(_UNWIND_TABLES)),
+        functions=functions,
+        defined=frozenset(s.name for s in defined),
+        placed=frozenset(s.name for s in defined if s.section not in usual),
+        exported=frozenset(s.name for s in symbols if s.section and s.binding == _GLOBAL),
+        imported=imported,
+        entry=frozenset(s.name for s in defined if s.address == elf["e_entry"] != 0),
+        digest=digest.hexdigest(),
     )
 
 
 def function_extents(content: bytes) -> list[tuple[int, int, str]]:
     """The address, size and name of each function of a linked program, by address."""
-    wide, order = _layout(content)
-    symbols = _symbols(content, _sections(content, wide, order)[0], wide, order)
-    return sorted((s.address, s.size, s.name) for s in symbols if s.is_defined_function)
+    symbols = _symbols(*_open(content))
+    return sorted((s.address, s.size, s.name) for s in symbols if s.section and s.kind == _FUNCTION)
 
 
-def _layout(content: bytes) -> tuple[bool, str]:
-    """Whether addresses have 64 bits, and the byte order for `struct`."""
-    if content[:4] != b"\x7fELF":
-        raise InputError(
-            "The compiler's output is not an ELF object, so it has no size to measure."
-        )
-    return content[4] == 2, "<" if content[5] == 1 else ">"
+def with_broken_code(content: bytes) -> bytes:
+    """A copy that links and loads as the original does, but whose code is illegal instructions."""
+    elf, sections = _open(content)
+    broken, trap = bytearray(content), bytes([_TRAPS.get(elf["e_machine"], 0)])
+    for section in filter(_is_stored, sections):
+        if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR:
+            start, size = section["sh_offset"], section["sh_size"]
+            broken[start : start + size] = trap * size
+    return bytes(broken)
 
 
-def _sections(content: bytes, wide: bool, order: str) -> tuple[list[_Section], _Section]:
-    """All sections, and the one that holds their names."""
-    header = order + ("40xQ10xHHH" if wide else "32xI10xHHH")
-    start, stride, count, names = struct.unpack_from(header, content)
-    layout = struct.Struct(order + ("IIQQQQI" if wide else "7I"))
-    first = _Section(*layout.unpack_from(content, start))  # holds counts too large for the header
-    offsets = range(start, start + stride * (count or first.size), stride)
-    sections = [_Section(*layout.unpack_from(content, offset)) for offset in offsets]
-    return sections, sections[first.link if names == 0xFFFF else names]
+def _open(content: bytes) -> tuple[ELFFile, list[Section]]:
+    try:
+        elf = ELFFile(BytesIO(content))
+        return elf, list(elf.iter_sections())
+    except ELFError:
+        raise InputError("The output is not an ELF file, so it has no size to measure.") from None
 
 
-def _symbols(content: bytes, sections: list[_Section], wide: bool, order: str) -> list[_Symbol]:
-    symbols = []
-    for table in (section for section in sections if section.kind == _SYMBOL_TABLE):
-        layout = order + ("IBxHQQ" if wide else "IIIBxH")
-        for name, *fields in struct.iter_unpack(layout, _bytes(content, table)):
-            fields = fields[2:] + fields[:2] if wide else fields
-            symbols.append(_Symbol(_string(content, sections[table.link].offset + name), *fields))
-    return symbols
+def _is_stored(section: Section) -> bool:
+    return bool(section["sh_flags"] & SH_FLAGS.SHF_ALLOC) and section["sh_type"] != "SHT_NOBITS"
 
 
-def _bytes(content: bytes, section: _Section) -> bytes:
-    return content[section.offset : section.offset + section.size]
-
-
-def _string(content: bytes, start: int) -> str:
-    return content[start : content.index(0, start)].decode(errors="replace")
+def _symbols(elf: ELFFile, sections: list[Section]) -> Iterator[_Symbol]:
+    """Unpacked in one call: with `iter_symbols`, reading an image takes as long as linking it."""
+    wide = elf.elfclass == 64
+    layout = ("<" if elf.little_endian else ">") + ("IBxHQQ" if wide else "IIIBxH")
+    for table in (section for section in sections if section["sh_type"] == "SHT_SYMTAB"):
+        names = sections[table["sh_link"]].data()
+        for start, *fields in struct.iter_unpack(layout, table.data()):
+            address, size, info, section = fields[2:] + fields[:2] if wide else fields
+            name = names[start : names.index(0, start)].decode(errors="replace")
+            yield _Symbol(name, address, size, info & 15, info >> 4, section)

@@ -3,17 +3,15 @@
 import hashlib
 import os
 import re
-import tempfile
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rl_hw_opt import processes
 from rl_hw_opt.compilers.commands import C_SUFFIXES, SOURCE_SUFFIXES, CompileCommand, read_database
 from rl_hw_opt.compilers.failures import CompilerFailure, does_not_compile, run_tool
-from rl_hw_opt.compilers.llvm.installed import LlvmProcess
 from rl_hw_opt.errors import InputError, did_you_mean
+from rl_hw_opt.scratch import Scratch
 
 KERNELS = Path(__file__).parent / "kernels"
 IR_SUFFIXES = (".bc", ".ll")
@@ -120,23 +118,6 @@ def to_bitcode(source: Source, clang: str, flags: Sequence[str]) -> Unit:
     return Unit(source.name, ".bc", content, _code_flags(source))
 
 
-def to_pieces(unit: Unit, library: Path, most: int) -> list[Unit]:
-    """A module as small ones of up to `most` functions, cut by the libLLVM at `library`."""
-    with (
-        tempfile.TemporaryDirectory(prefix="rl-hw-opt-") as folder,
-        closing(LlvmProcess(library, _SECONDS)) as llvm,
-    ):
-        (whole := Path(folder) / "whole.bc").write_bytes(unit.content)
-        try:
-            paths = llvm.call("write_pieces", str(whole), most)
-        except CompilerFailure as failure:
-            raise InputError(f"Cannot cut {unit.name} into pieces. {failure}") from None
-        return [
-            replace(unit, name=f"{unit.name}#{number}", content=Path(path).read_bytes())
-            for number, path in enumerate(paths)
-        ]
-
-
 def preprocess(source: Source, compiler: str, flags: Sequence[str]) -> Unit:
     if source.path.suffix in IR_SUFFIXES:
         raise InputError(f"{source.path} is LLVM bitcode, which GCC cannot compile.")
@@ -153,8 +134,8 @@ def _translate(source: Source, compiler: str, extra: Sequence[str]) -> bytes:
     directory, name = (
         (source.path.parent, source.path.name) if ours else (source.directory, source.path)
     )
-    with tempfile.TemporaryDirectory(prefix="rl-hw-opt-") as folder:
-        output = Path(folder) / "output"
+    with Scratch() as folder:
+        output = folder / "output"
         try:
             arguments = [compiler, *source.flags, "-w", *extra, os.fspath(name), "-o", str(output)]
             run_tool(arguments, directory, _SECONDS)

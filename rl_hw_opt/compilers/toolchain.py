@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,15 @@ from rl_hw_opt import processes
 from rl_hw_opt.errors import InputError
 
 _CLANG_NAMES = ("clang", *(f"clang-{major}" for major in range(40, 10, -1)))
+_ARCHITECTURES = {
+    "__x86_64__": "x86-64",
+    "__thumb2__": "Thumb-2",
+    "__thumb__": "Thumb-1",
+    "__arm__": "32-bit Arm",
+    "__aarch64__": "AArch64",
+    "__i386__": "32-bit x86",
+    "__riscv": "RISC-V",
+}
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,13 @@ def find_compiler(name: str) -> Compiler:
     if path := which(name):
         return identify(os.path.abspath(path))
     raise InputError(f"Cannot find the compiler '{name}'. Install it, or give its full path.")
+
+
+def architecture(command: Sequence[str], directory: Path) -> str:
+    """The instruction set that a compiler generates under these flags."""
+    question = [*command, "-w", "-dM", "-E", "-x", "c", "/dev/null"]
+    macros = set(processes.run(question, cwd=directory, seconds=60).stdout.split())
+    return next((name for macro, name in _ARCHITECTURES.items() if macro in macros), "this target")
 
 
 def find_clang(name: str | None = None) -> Compiler:

@@ -8,15 +8,17 @@ from pathlib import Path
 import pytest
 
 from rl_hw_opt.compilers.commands import CompileCommand, parse_command, read_database
+from rl_hw_opt.compilers.link import bind, parse_link
 from rl_hw_opt.compilers.objects import read_object
 from rl_hw_opt.compilers.programs import KERNELS
-from rl_hw_opt.compilers.shrink import options
-from rl_hw_opt.compilers.shrink.recipe import Recipe
-from rl_hw_opt.compilers.shrink.recipe_file import read_recipes, write_recipes
+from rl_hw_opt.compilers.shrink import meaning, options
+from rl_hw_opt.compilers.shrink.recipe import Pins, Recipe
+from rl_hw_opt.compilers.shrink.recipe_file import RecipeFile
 from rl_hw_opt.compilers.toolchain import find_clang, find_gcc, find_libllvm
 from rl_hw_opt.errors import InputError
 
 RECIPE = Path(__file__).parents[1] / "formats/recipe-1.json"
+IMAGE_RECIPE = RECIPE.with_name("recipe-2.json")
 
 
 def test_a_build_command_is_taken_apart(tmp_path):
@@ -76,19 +78,32 @@ def test_an_entry_that_is_left_out_is_named(tmp_path, capsys):
     assert "entry 2" in warning and "b.c" in warning
 
 
-def test_the_stored_recipe_is_read_however_it_was_saved(tmp_path):
-    [entry] = read_recipes(RECIPE)
+def test_a_recipe_of_format_1_is_read_however_it_was_saved(tmp_path):
+    [entry] = (stored := RecipeFile.read(RECIPE)).files
     assert entry.command == CompileCommand("clang", ("-O2",), "a.c", Path("/src"), "a.o")
     assert entry.recipe == Recipe(("-Oz", "-fno-jump-tables"), (2, 5), {"main": ("gvn", "sink")})
     assert entry.size == 412
-    write_recipes(tmp_path / "again.json", [entry])
-    assert (tmp_path / "again.json").read_text() == RECIPE.read_text()
+    stored.write(tmp_path / "again.json")
+    assert RecipeFile.read(tmp_path / "again.json") == stored
     saved = tmp_path / "é recipe.json"
     saved.write_text(f"// kept\n\n{RECIPE.read_text()}", encoding="utf-8-sig", newline="\r\n")
-    assert read_recipes(saved) == [entry]
-    saved.write_text(RECIPE.read_text().replace('"format": 1', '"format": 2'))
-    with pytest.raises(InputError, match="has format 2"):
-        read_recipes(saved)
+    assert RecipeFile.read(saved) == stored
+    saved.write_text(RECIPE.read_text().replace('"format": 1', '"format": 3'))
+    with pytest.raises(InputError, match="format is 3"):
+        RecipeFile.read(saved)
+
+
+def test_a_recipe_of_format_2_is_read_and_written(tmp_path):
+    stored = RecipeFile.read(IMAGE_RECIPE)
+    assert stored.pins == Pins(("start.c",), ("delay",))
+    assert stored.image.link.archives == {"libb.a": (1,)}
+    assert stored.image.recipe.inlining == {"step": False}
+    stored.write(tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_text() == IMAGE_RECIPE.read_text()
+
+
+def read_recipes(path):
+    return RecipeFile.read(path).files
 
 
 @pytest.mark.parametrize("read", [read_database, read_recipes])
@@ -142,6 +157,53 @@ def test_sizes_agree_with_binutils(tmp_path, prefix):
     assert found.functions == {r[3]: int(r[1], 16) for r in symbols if r[-2] in "tT"}
     assert found.exported == {"main", "sort_heap", "sort_quick"}
     assert found.imported == {r[1] for r in symbols if r[0] == "U"}
+
+
+@pytest.mark.parametrize(
+    ("launcher", "environment"),
+    [
+        ("ccache sloppiness=x", ()),
+        ("env A=1", ("A=1",)),
+        ("A=1 /usr/bin/env -u B ccache a=b distcc", ("-u", "B", "A=1")),
+        ("cmake -E env A=1", ("A=1",)),
+        ("rl-hw-opt replay --strict small/recipe.json", ()),
+    ],
+)
+def test_launchers_are_seen_through(launcher, environment):
+    command = parse_command(f"{launcher} gcc -O2 -c a.c".split(), Path())
+    assert (command.compiler, command.flags, command.environment) == ("gcc", ("-O2",), environment)
+
+
+def test_paths_and_listings_are_not_code_flags():
+    line = "cc -fmacro-prefix-map=/x=. -Xclang -include -Xclang /x/a.h -g -save-temps -c a.c"
+    command = parse_command([*line.split(), "-Wa,-a,-ad,-alms=a.lst"], Path())
+    assert not any("/x" in flag for flag in command.code_flags())
+    assert command.head()[-2:] == ["/x/a.h", "-g"]
+
+
+def test_a_new_level_keeps_what_the_old_one_meant():
+    assert "-fno-strict-aliasing" in meaning.implied_flags("gcc", ["-O2", "-O1"])
+    assert meaning.implied_flags("clang", []) == ["-fno-strict-aliasing"]
+    assert meaning.implied_flags("clang", ["-Ofast"]) == ["-ffast-math"]
+    assert not meaning.implied_flags("gcc", ["-O2"])
+    assert options.closed([options.OUTLINER, "-Oz"], ["-mno-outline"]) == [options.OUTLINER]
+
+
+def test_a_link_is_taken_apart(tmp_path):
+    (tmp_path / "a.ld").write_text(
+        "/* a.o */ SECTIONS { .text : { *(.text*) *.o(.x) } INCLUDE b.ld }"
+    )
+    (tmp_path / "b.ld").write_text(".ram : { *fast.o(.text*) }")
+    known = [parse_command(f"cc -c {n}.c -o o/{n}.o".split(), tmp_path) for n in ("x", "a", "fast")]
+    line = "cc o/a.o -DX ./o/fast.o m.c -Wl,-s,-Map=a.map -T a.ld -s -lm -o app"
+    link, commands = bind(parse_link(line.split(), tmp_path), known, print)
+    assert [command.source for command in commands] == ["a.c", "fast.c", "m.c"]
+    assert commands[2].flags == ("-DX",) and link.output == "app"
+    assert " ".join(link.for_trials().words) == (
+        "{0} -DX {1} {2} -Wl,-Map=a.map -T a.ld -lm -o {image} -Wl,-Map={image}-Map"
+    )
+    assert link.placed_by_name(commands) == "o/fast.o"
+    assert link.placed_by_name(commands[:1]) is None
 
 
 def test_the_users_own_choices_are_not_searched():

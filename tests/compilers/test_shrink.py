@@ -1,19 +1,25 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
+import rl_hw_opt as hw
+from rl_hw_opt.cli.main import COMMANDS, run
 from rl_hw_opt.compilers.commands import CompileCommand
 from rl_hw_opt.compilers.llvm.inlining import compile_advised, flipping
 from rl_hw_opt.compilers.objects import read_object
 from rl_hw_opt.compilers.programs import KERNELS
 from rl_hw_opt.compilers.shrink import options
-from rl_hw_opt.compilers.shrink.recipe import Builder, Recipe
+from rl_hw_opt.compilers.shrink.builder import Builder
+from rl_hw_opt.compilers.shrink.recipe import Project, Recipe
 from rl_hw_opt.compilers.toolchain import find_clang
 from rl_hw_opt.learning.policies.inlining import SHIPPED_POLICY, load_advisor
+from rl_hw_opt.scratch import sweep
 
 TOOL = [sys.executable, "-m", "rl_hw_opt"]
 OTHER_POLICY = Path(__file__).parents[1] / "formats/policy-1.npz"
@@ -28,6 +34,11 @@ def call(*arguments, cwd, status=0):
 def shrink(*arguments, cwd, flags=()):
     call(*TOOL, "shrink", *arguments, "--jobs", 2, "--out", "small", "--", *flags, cwd=cwd)
     return json.loads((cwd / "small/result.json").read_text())
+
+
+def build(command, recipe, output):
+    with Builder(Project((command,))) as builder:
+        output.write_bytes(builder.build(recipe).binary.content)
 
 
 def output_of(file, cwd):
@@ -78,17 +89,15 @@ def test_replay_under_make_follows_headers_and_notices_a_stale_recipe(project, t
 
 def test_every_clang_stage_keeps_the_target_and_the_behaviour(tmp_path):
     clang, source = find_clang(), str(KERNELS / "table.c")
-    passes = dict.fromkeys(("main", "table_remove"), options.FUNCTION_PASSES)
+    passes = dict.fromkeys(("main", "table_remove"), (*options.FUNCTION_PASSES, "keep:consthoist"))
     every_knob = tuple(knob[0] for knob in options.KNOBS["clang"])
     recipe = Recipe(("-Oz", *every_knob), flips=(0, 2), functions=passes)
-    with Builder(CompileCommand(clang.path, (), source, tmp_path), clang, 60) as builder:
-        builder.build(recipe, tmp_path / "host.o")
+    build(CompileCommand(clang.path, (), source, tmp_path), recipe, tmp_path / "host.o")
     assert output_of("host.o", tmp_path) == output_of(source, tmp_path)
 
     arm = ("--target=thumbv7em-none-eabihf", "-mcpu=cortex-m4", "-isystem/usr/include/newlib")
-    with Builder(CompileCommand(clang.path, arm, source, tmp_path), clang, 60) as builder:
-        builder.build(Recipe(("-Oz",)), tmp_path / "plain.o")
-        builder.build(recipe, tmp_path / "tuned.o")
+    for each, name in ((Recipe(("-Oz",)), "plain.o"), (recipe, "tuned.o")):
+        build(CompileCommand(clang.path, arm, source, tmp_path), each, tmp_path / name)
     plain, tuned = (call("readelf", "-A", o, cwd=tmp_path).stdout for o in ("plain.o", "tuned.o"))
     assert "Tag_ABI_VFP_args" in plain and tuned == plain
 
@@ -112,10 +121,12 @@ def test_check_keeps_only_what_passes(tmp_path):
     free = shrink(*common, cwd=tmp_path)
     assert free["size"] < free["baseline_size"]
     (tmp_path / "test.sh").write_text('! cmp -s "$1" unwanted.o\n')
-    (tmp_path / "small/sort.o").rename(tmp_path / "unwanted.o")
+    shutil.copy(tmp_path / "small/sort.o", tmp_path / "unwanted.o")
     checked = shrink(*common, "--check", "sh test.sh {object}", cwd=tmp_path)
     assert free["size"] < checked["size"] <= checked["baseline_size"]
     assert checked["files"][0]["rejected_by_check"]
+    assert json.loads((tmp_path / "small.1/result.json").read_text()) == free
+    assert "even with the code of sort.o broken" in checked["notes"][0]
 
 
 def test_no_time_gives_the_baseline(tmp_path):
@@ -134,15 +145,118 @@ def test_no_time_gives_the_baseline(tmp_path):
         (["good.c", "--compiler", "no-such-cc"], "Cannot find the compiler 'no-such-cc'"),
         (["good.c", "--", "-fno-lto", "-flto=thin"], "-flto=thin"),
         (["good.c", "--policy", OTHER_POLICY], "trained on LlvmInlining-v0"),
+        (["good.c", "--link", "gcc {objects} -o {image}"], "Cannot link with 'gcc {objects} -o"),
+        (
+            ["good.c", "--link", "touch {image} {objects}"],
+            "'touch {image} {objects}' writes is not",
+        ),
+        (["good.c", "--link", "gcc {objects}"], "into {image}"),
+        (["good.c", "--link", "gcc other.o -o {image}"], "links nothing"),
+        (["good.c", "--check", "test -s {image}"], "With --link or --image"),
+        (["good.c", "--pin-file", "god.c"], "Did you mean 'good.c'?"),
+        (["good.c", "--pin-function", "g"], "matches no function"),
+        (["."], "no compile_commands.json, Makefile or build.ninja"),
         (["moved.json"], "If the project has moved"),
     ],
 )
-def test_bad_input_gets_a_message(tmp_path, arguments, message):
+def test_bad_input_gets_a_message(tmp_path, monkeypatch, capsys, arguments, message):
     (tmp_path / "bad.c").write_text("int f(void) { return missing; }\n")
     (tmp_path / "good.c").write_text("int f(void) { return 1; }\n")
     (tmp_path / "moved.json").write_text('[{"directory": "gone", "command": "cc -c a.c"}]')
-    done = call(*TOOL, "shrink", "--out", "small", *arguments, cwd=tmp_path, status=2)
-    assert message in done.stderr and "Traceback" not in done.stderr
+    monkeypatch.chdir(tmp_path)
+    assert run("rl-hw-opt", COMMANDS, ["shrink", "--out", "small", *map(str, arguments)]) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "small").exists()
+
+
+def test_a_retired_flag_is_dropped_from_a_stored_recipe(project, tmp_path):
+    stored = json.loads((project / "small/recipe.json").read_text())
+    [retired] = options.RETIRED
+    stored["files"][0]["recipe"] = {"flags": ["-Oz", retired], "flips": [], "functions": {}}
+    (tmp_path / "old.json").write_text(json.dumps({"format": 1, "files": stored["files"]}))
+    done = call(*TOOL, "replay", "old.json", "--out", ".", cwd=tmp_path)
+    assert f"Dropped {retired}" in done.stderr
+    assert output_of("a.o", tmp_path) == output_of("a.c", project)
+
+
+def test_an_edit_keeps_the_gain_unless_the_replay_is_strict(project, tmp_path):
+    folder = shutil.copytree(project, tmp_path / "moved")
+    (folder / "extra.h").write_text("int never_used(void);\n")
+    compile_ = [find_clang().path, "-O2", "-g", "-std=c11", "-c", "a.c"]
+    assert "recipe is stale" in call(*TOOL, "replay", "small", *compile_, cwd=folder).stderr
+    size = json.loads((folder / "small/result.json").read_text())["size"]
+    assert read_object((folder / "a.o").read_bytes()).text <= size
+    call(*TOOL, "replay", "--strict", "small", *compile_, cwd=folder, status=1)
+    assert not (folder / "a.o").exists()
+
+
+@pytest.mark.parametrize("aligning", [[], ["-falign-functions=64"]])
+def test_what_gccs_flags_mean_stays(tmp_path, aligning):
+    (tmp_path / "a.c").write_text(
+        "#include <stdio.h>\n"
+        "__attribute__((noipa)) int pun(int *i, float *f) { *i = 1; *f = 0; return *i; }\n"
+        'int main(void) { int x; printf("%d", pun(&x, (float *)&x)); }\n'
+    )
+    flags = ["-O1", *aligning]
+    hw.shrink(tmp_path / "a.c", tmp_path / "small", compiler="gcc", flags=flags, compiles=2)
+    assert output_of("small/a.o", tmp_path) == "0"
+    symbols = call("nm", "--defined-only", "small/a.o", cwd=tmp_path).stdout.splitlines()
+    assert all(int(line.split()[0], 16) % 64 == 0 for line in symbols if aligning)
+
+
+def test_a_precompiled_header_works_in_any_build_folder(tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.16)\nproject(a C)\nadd_library(a OBJECT a.c)\n"
+        "target_precompile_headers(a PRIVATE <stdio.h>)\n"
+        "target_compile_options(a PRIVATE -fmacro-prefix-map=${CMAKE_BINARY_DIR}=.)\n"
+    )
+    shutil.copy(KERNELS / "sort.c", tmp_path / "a.c")
+    configure = ["cmake", f"-DCMAKE_C_COMPILER={find_clang().path}", "-DCMAKE_C_COMPILER_WORKS=1"]
+    call(*configure, "-B", "one", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", cwd=tmp_path)
+    result = hw.shrink(tmp_path / "one", tmp_path / "small", compiles=2)
+    call(find_clang().path, "-Oz", "-c", "a.c", cwd=tmp_path)
+    assert result.baseline_size <= read_object((tmp_path / "a.o").read_bytes()).text
+    assert not result.notes
+    launcher = ";".join([*TOOL, "replay", "--strict", str(tmp_path / "small")])
+    call(*configure, "-B", "two", f"-DCMAKE_C_COMPILER_LAUNCHER={launcher}", cwd=tmp_path)
+    call("cmake", "--build", "two", cwd=tmp_path)
+    [built] = (tmp_path / "two").rglob("a.c.o")
+    assert read_object(built.read_bytes()).text == result.size
+
+
+def test_the_call_prints_nothing_and_names_a_target_that_was_never_run(tmp_path, capfd):
+    (tmp_path / "a.c").write_text("int f(int x) { return x * 3; }\n")
+    flags = ["--target=thumbv6m-none-eabi"]
+    result = hw.shrink(tmp_path / "a.c", tmp_path / "small", flags=flags, compiles=0)
+    assert result == hw.ShrinkResult.read(tmp_path / "small/result.json")
+    assert "never with clang 22 on Thumb-1" in result.notes[0]
+    assert capfd.readouterr() == ("", "")
+
+
+def test_no_work_is_lost(tmp_path):
+    source, out, scratch = KERNELS / "calculator.c", tmp_path / "small", tmp_path / "scratch"
+    (tmp_path / "result.json").write_text("mine")
+    with pytest.raises(hw.InputError, match="would be overwritten"):
+        hw.shrink(source, tmp_path, compiles=0)
+    assert (tmp_path / "result.json").read_text() == "mine"
+
+    def has_gained():
+        result = (out / "result.json").exists() and hw.ShrinkResult.read(out / "result.json")
+        return result and result.size < result.baseline_size
+
+    scratch.mkdir()
+    command = [*TOOL, "shrink", source, "--seconds", "600", "--jobs", "1", "--out", out]
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(scratch)}) as first:
+        try:
+            while first.poll() is None and not has_gained():
+                time.sleep(0.1)
+            with pytest.raises(hw.InputError, match="Another run"):
+                hw.shrink(source, out, compiles=0)
+        finally:
+            first.kill()
+    assert has_gained() and output_of(out / "calculator.o", tmp_path) == output_of(source, tmp_path)
+    sweep(scratch)
+    assert not list(scratch.glob("*/.owned"))
 
 
 def test_a_cortex_m_firmware_built_through_the_launcher_runs_under_qemu(tmp_path):

@@ -1,12 +1,12 @@
 """Switching GCC's passes off for single functions, without touching the source."""
 
 import re
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from rl_hw_opt.compilers.failures import run_tool
+from rl_hw_opt.scratch import Scratch
 
 # Optimisations that code is correct without. Disabling others can crash GCC or miscompile.
 OPTIONAL_PASSES = (
@@ -32,8 +32,8 @@ def optional_passes(command: Sequence[str], directory: Path) -> list[str]:
 
     Earlier ones would change what is inlined, and so reach beyond one function.
     """
-    with tempfile.TemporaryDirectory(prefix="rl-hw-opt-") as folder:
-        probe = Path(folder) / "probe.c"
+    with Scratch() as folder:
+        probe = folder / "probe.c"
         probe.write_text("int probe(int x) { return x + 1; }\n")
         arguments = [*command, "-w", "-fdump-passes", "-c", str(probe), "-o", f"{folder}/probe.o"]
         listing = run_tool(arguments, directory, seconds=60).stderr

@@ -1,9 +1,9 @@
 """A clang compile that stops at each call site and asks whether to inline it."""
 
+import hashlib
 import json
 import os
 import struct
-import tempfile
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -13,10 +13,12 @@ from rl_hw_opt import processes
 from rl_hw_opt.compilers.failures import CompilerFailure
 from rl_hw_opt.compilers.pipes import Reader
 from rl_hw_opt.compilers.toolchain import Compiler
+from rl_hw_opt.scratch import Scratch
 
 FIRST_CLANG = 17
 """The first version with the interactive inliner."""
 _SMALL_COST = 50
+_ABOUT_THE_MODULE = ("node_count", "edge_count", "callsite_height", "caller_users", "callee_users")
 
 CallSite = dict[str, int]
 """Clang's features by name. `inlining_default` is the answer of its own heuristic."""
@@ -48,7 +50,7 @@ class InliningCompile:
 
     def _start(self, arguments: Sequence[str], directory: Path) -> None:
         keep = self._resources.enter_context
-        base = Path(keep(tempfile.TemporaryDirectory(prefix="rl-hw-opt-"))) / "channel"
+        base = keep(Scratch()) / "channel"
         self._answers, questions = (self._open_fifo(f"{base}.{end}") for end in ("in", "out"))
         self._log = base.with_suffix(".log")
         log = keep(self._log.open("wb"))
@@ -95,6 +97,17 @@ def channel_flags(base: Path | str) -> list[str]:
 def flipping(flips: Collection[int]) -> Advisor:
     """Agrees with clang, except at the call sites with these positions."""
     return lambda position, site: bool(site["inlining_default"]) != (position in flips)
+
+
+def site_key(site: CallSite) -> str:
+    """Names a call site by its own features, so that edits to other functions leave it alone."""
+    own = [value for name, value in sorted(site.items()) if name not in _ABOUT_THE_MODULE]
+    return hashlib.sha256(repr(own).encode()).hexdigest()[:10]
+
+
+def overruling(keys: Collection[str]) -> Advisor:
+    """Agrees with clang, except at the call sites with these keys."""
+    return lambda _, site: bool(site["inlining_default"]) != (site_key(site) in keys)
 
 
 def inlining_last_calls(_: int, site: CallSite) -> bool:

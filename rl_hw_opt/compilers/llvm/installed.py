@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from subprocess import PIPE
@@ -12,6 +11,7 @@ from typing import Any
 from rl_hw_opt import processes
 from rl_hw_opt.compilers.failures import CompilerFailure
 from rl_hw_opt.compilers.pipes import Reader
+from rl_hw_opt.scratch import Scratch
 
 _SET_UP_SECONDS = 300
 
@@ -51,8 +51,8 @@ class LlvmProcess:
 
     def _start(self) -> Reader:
         keep = self._resources.enter_context
-        folder = keep(tempfile.TemporaryDirectory(prefix="rl-hw-opt-"))  # some passes write files
-        self._log = Path(folder) / "llvm.log"
+        folder = keep(Scratch())  # some passes write files
+        self._log = folder / "llvm.log"
         command = [sys.executable, "-m", "rl_hw_opt.compilers.llvm.worker", str(self._library)]
         search_path = os.pathsep.join(map(os.path.abspath, sys.path))
         process = keep(

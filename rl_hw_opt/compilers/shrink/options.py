@@ -1,5 +1,7 @@
 """What `shrink` may change. Nothing here alters calling conventions, layout or semantics.
 
+Each entry has been run by `benchmarks/compiler_options.py`. Run that again before adding one.
+
 A knob is a tuple of flags that exclude each other. Knobs that often help come first, since a short
 search does not reach the end. A flag that a compiler lacks costs one failed compile.
 """
@@ -9,8 +11,19 @@ from collections.abc import Sequence
 
 Knob = tuple[str, ...]
 
+CAMPAIGN = {"clang": 22, "gcc": 12}, ("x86-64", "Thumb-2")
+"""The compilers' major versions, and the targets, on which the options were run."""
+RETIRED = {"-mllvm=-machine-outliner-reruns=1": "clang 22 makes wrong Thumb-2 code with it"}
+"""Flags that stored recipes may hold and that must not be used, each with the reason."""
+
+LEVELS = ("-Os", "-Oz")
+LTO, NO_LTO = "-flto", "-fno-lto"
+GC_SECTIONS = ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
+PLAIN_FLAGS = (*LEVELS, LTO, NO_LTO, *GC_SECTIONS)
+"""The flags of the baselines."""
 OUTLINER = "-mllvm=-enable-machine-outliner=always"
-COUPLING_FLAGS = (OUTLINER, "-Xclang=-fmerge-functions")
+NO_OUTLINER = "-mllvm=-enable-machine-outliner=never"
+COUPLING_FLAGS = (OUTLINER, "-Xclang=-fmerge-functions", "-Wl,--icf=safe")
 """Flags under which one function's size depends on the others."""
 
 
@@ -26,35 +39,57 @@ def _switches(names: str) -> list[Knob]:
     return [(f"-f{name}",) for name in names.split()]
 
 
+_USUAL_CODE_GENERATOR = (
+    (OUTLINER,),
+    _llvm("disable-machine-licm"),
+    _llvm("phi-elim-split-all-critical-edges"),
+    _llvm("disable-block-placement"),
+    _llvm("disable-lsr"),
+    _llvm("sink-insts-to-avoid-spills"),
+    _llvm("disable-post-ra"),
+    _llvm("disable-constant-hoisting"),
+    _llvm("min-jump-table-entries", 8),
+    _llvm("disable-machine-cse"),
+    _llvm("disable-machine-sink"),
+    _llvm("split-spill-mode", "size"),
+    _llvm("tail-merge-size", 1),
+    _llvm("enable-misched", "false"),
+)
+_OTHER_CODE_GENERATOR = (
+    _llvm("greedy-reverse-local-assignment"),
+    _llvm("force-precise-rotation-cost"),
+    _llvm("machine-sink-split", "false"),
+    _llvm("join-splitedges"),
+    _llvm("disable-preheader-prot"),
+    _llvm("disable-phi-elim-edge-splitting"),
+    _llvm("enable-shrink-wrap", "false"),
+    _llvm("disable-early-taildup"),
+    _llvm("disable-tail-duplicate"),
+)
+CODE_GENERATOR_FLAGS = frozenset().union(
+    *_USUAL_CODE_GENERATOR, *_OTHER_CODE_GENERATOR, [NO_OUTLINER]
+)
+"""Under LTO these act in the link alone, so trying one needs no compile."""
+
 KNOBS: dict[str, tuple[Knob, ...]] = {
     "clang": (
-        (OUTLINER,),
-        _llvm("disable-machine-licm"),
+        *_USUAL_CODE_GENERATOR,
+        _llvm("bonus-inst-threshold", 0, 3),
+        _llvm("inline-threshold", -10, 25, 50),
         _llvm("enable-gvn-hoist"),
-        _llvm("inline-threshold", 25, 50, -10),
-        _llvm("disable-lsr"),
-        _llvm("tail-merge-size", 1),
-        _llvm("two-entry-phi-node-folding-threshold", 1),
-        _llvm("enable-pre", "false"),
         _llvm("enable-load-pre", "false"),
-        _llvm("split-spill-mode", "size"),
-        _llvm("disable-block-placement"),
-        _llvm("disable-machine-cse"),
-        _llvm("disable-machine-sink"),
-        _llvm("enable-misched", "false"),
         _llvm("phi-node-folding-threshold", 0, 4),
+        ("-Wl,-O2",),
+        ("-Wl,--icf=safe",),
+        _llvm("two-entry-phi-node-folding-threshold", 1),
+        _llvm("inline-call-penalty", 10),
+        *_OTHER_CODE_GENERATOR,
+        _llvm("enable-pre", "false"),
+        _llvm("simplifycfg-sink-common", "false"),
         _llvm("jump-threading-threshold", 0, 12),
         _llvm("instcombine-code-sinking", "false"),
-        _llvm("enable-shrink-wrap", "false"),
-        _llvm("greedy-reverse-local-assignment"),
-        _llvm("machine-outliner-reruns", 1),
-        _llvm("disable-constant-hoisting"),
         _llvm("disable-licm-promotion"),
         _llvm("replexitval", "never"),
-        _llvm("bonus-inst-threshold", 0, 3),
-        _llvm("simplifycfg-sink-common", "false"),
-        _llvm("disable-early-taildup"),
-        _llvm("disable-tail-duplicate"),
         ("-Xclang=-fmerge-functions",),
         *_switches("no-slp-vectorize no-unroll-loops no-jump-tables"),
     ),
@@ -83,6 +118,7 @@ KNOBS: dict[str, tuple[Knob, ...]] = {
         _parameter("max-hoist-depth", 0),
         _parameter("iv-always-prune-cand-set-bound", 1),
         _parameter("logical-op-non-short-circuit", 0, 1),
+        ("-flto-partition=one",),
     ),
 }
 
@@ -103,11 +139,100 @@ FUNCTION_PASSES = (
 )
 
 
+SKIP, KEEP = "skip:", "keep:"
+"""Before a pass of clang's code generator: one function goes without it, or keeps it although a
+flag takes it from the rest."""
+PASS_OF_FLAG = {
+    "-mllvm=-disable-machine-licm": "early-machinelicm",
+    "-mllvm=-disable-block-placement": "block-placement",
+    "-mllvm=-disable-lsr": "loop-reduce",
+    "-mllvm=-disable-post-ra": "post-RA-sched",
+    "-mllvm=-disable-constant-hoisting": "consthoist",
+    "-mllvm=-disable-machine-cse": "machine-cse",
+    "-mllvm=-disable-machine-sink": "machine-sink",
+    "-mllvm=-enable-misched=false": "machine-scheduler",
+    "-mllvm=-enable-shrink-wrap=false": "shrink-wrap",
+    "-mllvm=-disable-early-taildup": "early-tailduplication",
+    "-mllvm=-disable-tail-duplicate": "tailduplication",
+}
+SKIPPABLE_PASSES = {
+    "": (
+        *PASS_OF_FLAG.values(),
+        *("codegenprepare", "peephole-opt", "twoaddressinstruction", "machine-cp", "machinelicm"),
+        *("postra-machine-sink", "machine-latecleanup", "branch-folder"),
+    ),
+    "x86": (
+        "x86-cmov-conversion",
+        "lrshrink",
+        "x86-cf-opt",
+        "x86-fixup-bw-insts",
+        "x86-fixup-leas",
+    ),
+    "Thumb": ("simplifycfg", "type-promotion", "arm-prera-ldst-opt", "if-converter"),
+}
+"""By a part of the target's name."""
+
+# These act before a function is compiled on its own, or on more than one.
+_WHOLE_FILE = re.compile("inlin|ipa-|lto-|section-anchors|function-cse")
+_ABOUT_INLINING = re.compile("inlin|force-attribute")
+
+
 def open_knobs(family: str, flags: Sequence[str]) -> list[Knob]:
     """The knobs that the user's own flags have not set, either way."""
-    taken = {_subject(flag) for flag in flags}
-    return [knob for knob in KNOBS[family] if _subject(knob[0]) not in taken]
+    return [knob for knob in KNOBS[family] if not closed(knob[:1], flags)]
+
+
+def closed(ours: Sequence[str], flags: Sequence[str]) -> list[str]:
+    """Those of our flags that would undo one of the user's."""
+    taken = {_subject(word) for flag in flags for word in flag.removeprefix("-Wl,").split(",")}
+    if "-mno-outline" in flags:
+        taken.add(_subject(OUTLINER))
+    return [
+        flag
+        for flag in ours
+        if flag not in PLAIN_FLAGS
+        and (_subject(flag) in taken or (forbids_inlining(flags) and _ABOUT_INLINING.search(flag)))
+    ]
+
+
+def forbids_inlining(flags: Sequence[str]) -> bool:
+    return not {"-fno-inline", "-fno-inline-functions"}.isdisjoint(flags)
+
+
+def step_for(flag: str, undo: bool) -> str | None:
+    """The step that gives one function a flag's effect, or with `undo` takes it away."""
+    if flag in PASS_OF_FLAG:
+        return (KEEP if undo else SKIP) + PASS_OF_FLAG[flag]
+    if (
+        not any(flag in knob for knob in KNOBS["gcc"])
+        or flag[:2] != "-f"
+        or _WHOLE_FILE.search(flag)
+    ):
+        return None
+    if not undo:
+        return flag
+    if "=" in flag:
+        return None
+    return flag.replace("-fno-", "-f") if flag.startswith("-fno-") else f"-fno-{flag[2:]}"
+
+
+def is_added_pass(step: str) -> bool:
+    """For clang: whether a step runs a pass, and does not switch one of the code generator's."""
+    return not step.startswith((SKIP, KEEP))
+
+
+def campaign_gap(family: str, major: int, architecture: str) -> str | None:
+    """A warning, if the options were never run with this compiler on this target."""
+    versions, targets = CAMPAIGN
+    if major == versions[family] and architecture in targets:
+        return None
+    return (
+        f"Code built with shrink's options has been run with {family} {versions[family]} on "
+        f"{' and '.join(targets)}, but never with {family} {major} on {architecture}. "
+        "Test the result, for example with --check."
+    )
 
 
 def _subject(flag: str) -> str:
-    return re.sub(r"^(-mllvm=|-Xclang=|--param=)?(-f(no-)?|-)?", "", flag).partition("=")[0]
+    prefix = r"^(-mllvm=|-Xclang=|--param=|-Wl,|--?plugin-opt=)?(-f(no-)?|--?)?"
+    return re.sub(prefix, "", flag).partition("=")[0]

@@ -1,135 +1,80 @@
-"""How one file is compiled, beyond the user's command, and the building of it."""
+"""What is built, and how it is built beyond the user's own commands."""
 
-import hashlib
-import json
-import re
-import tempfile
-import threading
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Self
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
 
-from rl_hw_opt import processes
 from rl_hw_opt.compilers.commands import CompileCommand
-from rl_hw_opt.compilers.failures import CompilerFailure, run_tool
-from rl_hw_opt.compilers.gcc import switches
-from rl_hw_opt.compilers.llvm import inlining
-from rl_hw_opt.compilers.llvm.installed import LlvmProcess
-from rl_hw_opt.compilers.objects import ObjectFile, read_object
-from rl_hw_opt.compilers.toolchain import Compiler, find_libllvm
+from rl_hw_opt.compilers.link import LinkCommand
+from rl_hw_opt.compilers.objects import source_name
 
 
 @dataclass(frozen=True)
 class Recipe:
     flags: tuple[str, ...] = ()
-    """Added after the user's own."""
+    """Added after the user's own, in every file and in the link."""
     flips: tuple[int, ...] = ()
-    """For clang: the call sites, counted as it meets them, where its decision is reversed."""
+    """From format 1: the call sites, counted as clang meets them, where it is overruled."""
     functions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """By function: the passes that clang runs last, or that GCC leaves out."""
+    """By function, its steps. For clang: passes to add, and passes of the code generator to skip
+    or keep. For GCC: passes to leave out, and flags to add."""
+    files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By the end of a source's path: flags for that file alone."""
+    inlining: Mapping[str, bool] = field(default_factory=dict)
+    """By function: whether every call of it is inlined, or none."""
+    call_sites: tuple[str, ...] = ()
+    """For clang: the keys of the call sites where it is overruled."""
 
+    @property
+    def every_flag(self) -> list[str]:
+        lists = (self.flags, *self.files.values(), *self.functions.values())
+        return [flag for flags in lists for flag in flags if flag.startswith("-")]
 
-class Builder:
-    """Builds recipes for one command, from any number of threads."""
+    def without(self, unwanted: list[str]) -> "Recipe":
+        def kept(flags: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(flag for flag in flags if flag not in unwanted)
 
-    def __init__(self, command: CompileCommand, compiler: Compiler, seconds: float) -> None:
-        self.command, self.compiler, self.seconds = command, compiler, seconds
-        self._scratch = tempfile.TemporaryDirectory(prefix="rl-hw-opt-")
-        self._workers: dict[int, LlvmProcess] = {}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for worker in self._workers.values():
-            worker.close()
-        self._scratch.cleanup()
-
-    def build(self, recipe: Recipe, output: Path | None = None) -> ObjectFile:
-        output = output or self._own_file("object.o")
-        flags = _split(recipe.flags)
-        if self.compiler.family == "gcc":
-            self._run(
-                self.command.arguments(
-                    [*flags, "-w", *switches.disabling(recipe.functions)], output
-                )
-            )
-        elif recipe.functions:
-            self._run_function_passes(recipe, output)
-        else:
-            self._run_clang(recipe, [], output)
-        try:
-            return read_object(output.read_bytes())
-        except OSError:
-            raise CompilerFailure(f"{self.compiler} wrote no object.") from None
-
-    def overruled_sites(self, recipe: Recipe, advisor: inlining.Advisor) -> list[bool]:
-        """For each call site under this recipe's flags, whether `advisor` overrules clang."""
-        extra = [*_split(recipe.flags), "-w", "-emit-llvm"]
-        return self._advise(self.command.arguments(extra, self._own_file("sites.bc")), advisor)
-
-    def callees(self, recipe: Recipe) -> dict[str, bool]:
-        """The functions that clang weighs for inlining, and whether it declines any call."""
-        extra = [*_split(recipe.flags), "-w", "-emit-llvm", "-Rpass=inline", "-Rpass-missed=inline"]
-        remarks = self._run(self.command.arguments(extra, self._own_file("remarks.bc")))
-        declined: dict[str, bool] = {}
-        for name, refusal in re.findall(r"'([\w.$]+)' (not )?inlined into .*\(cost=-?\d", remarks):
-            declined[name] = declined.get(name, False) or bool(refusal)
-        return declined
-
-    def _run_clang(self, recipe: Recipe, extra: list[str], output: Path) -> None:
-        arguments = self.command.arguments([*_split(recipe.flags), "-w", *extra], output)
-        if recipe.flips:
-            self._advise(arguments, inlining.flipping(recipe.flips))
-        else:
-            self._run(arguments)
-
-    def _run_function_passes(self, recipe: Recipe, output: Path) -> None:
-        """Clang optimises, libLLVM adds passes, and clang generates the code for its own target."""
-        key = hashlib.sha256(repr((recipe.flags, recipe.flips)).encode()).hexdigest()
-        optimised, tuned = Path(self._scratch.name) / f"{key}.bc", self._own_file("tuned.bc")
-        if not optimised.exists():
-            self._run_clang(recipe, ["-emit-llvm"], tuned)
-            tuned.replace(optimised)
-        llvm = self._workers.setdefault(
-            threading.get_ident(), LlvmProcess(find_libllvm(self.compiler), self.seconds)
+        return replace(
+            self,
+            flags=kept(self.flags),
+            files={name: kept(flags) for name, flags in self.files.items() if kept(flags)},
+            functions={name: kept(steps) for name, steps in self.functions.items() if kept(steps)},
         )
-        llvm.call("load", str(optimised))
-        llvm.call("run_on_functions", {f: ",".join(names) for f, names in recipe.functions.items()})
-        llvm.call("verify")
-        llvm.call("write_bitcode", str(tuned))
-        flags = [
-            *self.command.flags,
-            *_split(recipe.flags),
-            "-w",
-            "-Xclang",
-            "-disable-llvm-passes",
-        ]
-        self._run([self.command.compiler, *flags, "-c", "-x", "ir", str(tuned), "-o", str(output)])
-
-    def _advise(self, arguments: list[str], advisor: inlining.Advisor) -> list[bool]:
-        directory = self.command.directory
-        return inlining.compile_advised(self.compiler, arguments, directory, self.seconds, advisor)
-
-    def _run(self, arguments: list[str]) -> str:
-        return run_tool(arguments, self.command.directory, self.seconds).stderr
-
-    def _own_file(self, name: str) -> Path:
-        return Path(self._scratch.name) / f"{threading.get_ident()}-{name}"
 
 
-def fingerprint(command: CompileCommand, compiler: Compiler, seconds: float) -> str:
-    """Changes with the code, its headers, the flags or the compiler, not with paths or dates."""
-    neutral = ["-Os", "-w", "-g0", "-E", "-P", '-D__FILE__=""', '-D__DATE__=""', '-D__TIME__=""']
-    arguments = [command.compiler, *command.flags, *neutral, command.source]
-    source = processes.run(arguments, cwd=command.directory, seconds=seconds, text=False).stdout
-    lines = b"\n".join(filter(None, map(bytes.strip, source.splitlines())))
-    settings = json.dumps([str(compiler), command.code_flags()]).encode()
-    return hashlib.sha256(settings + lines).hexdigest()[:32]
+@dataclass(frozen=True)
+class Pins:
+    """Patterns for what the user wants left alone."""
+
+    files: tuple[str, ...] = ()
+    functions: tuple[str, ...] = ()
+
+    def holds_file(self, command: CompileCommand) -> bool:
+        path = command.path.resolve().as_posix()
+        return any(fnmatchcase(path, p) or fnmatchcase(path, f"*/{p}") for p in self.files)
+
+    def holds_function(self, symbol: str) -> bool:
+        return any(fnmatchcase(source_name(symbol), pattern) for pattern in self.functions)
 
 
-def _split(flags: tuple[str, ...]) -> list[str]:
-    """Older clangs take the values of these two flags only as separate words."""
-    joined = ("-mllvm=", "-Xclang=")
-    return [word for flag in flags for word in flag.split("=", 1 if flag.startswith(joined) else 0)]
+@dataclass(frozen=True)
+class Project:
+    """What one recipe is for: a single object, or an image with all its objects."""
+
+    commands: tuple[CompileCommand, ...]
+    link: LinkCommand | None = None
+    pins: Pins = Pins()
+
+    @cached_property
+    def names(self) -> list[str]:
+        """For each source, the shortest end of its path that no other source has."""
+        paths = [command.path.resolve().parts for command in self.commands]
+        names = []
+        for path in paths:
+            rivals = {other for other in paths if other[-1] == path[-1]} - {path}
+            depth = 1
+            while any(other[-depth:] == path[-depth:] for other in rivals):
+                depth += 1
+            names.append("/".join(path[-depth:]).lstrip("/"))
+        return names

@@ -1,222 +1,186 @@
-"""Shrinking a set of files within one budget, and writing objects, recipe and result."""
+"""Shrinking an image or a set of objects within one budget, with the best so far kept on disk."""
 
-import json
 import math
-import re
-import shlex
-import tempfile
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from rl_hw_opt import processes
-from rl_hw_opt.compilers.commands import CompileCommand
-from rl_hw_opt.compilers.failures import CompilerFailure, does_not_compile
+from rl_hw_opt import out_folder
 from rl_hw_opt.compilers.llvm.inlining import Advisor
-from rl_hw_opt.compilers.shrink.recipe import Builder, Recipe, fingerprint
-from rl_hw_opt.compilers.shrink.recipe_file import Entry, write_recipes
-from rl_hw_opt.compilers.shrink.replay import object_names
-from rl_hw_opt.compilers.shrink.search import Baselines, Budget, Candidate, Search
-from rl_hw_opt.compilers.toolchain import Compiler, find_compiler
-from rl_hw_opt.errors import InputError, RunError
-from rl_hw_opt.files import write_atomically
+from rl_hw_opt.compilers.parallel import on_every_core
+from rl_hw_opt.compilers.shrink import job as files
+from rl_hw_opt.compilers.shrink import options
+from rl_hw_opt.compilers.shrink.baselines import Baselines
+from rl_hw_opt.compilers.shrink.builder import Builder
+from rl_hw_opt.compilers.shrink.check import Check
+from rl_hw_opt.compilers.shrink.job import Job
+from rl_hw_opt.compilers.shrink.recipe import Pins, Project, Recipe
+from rl_hw_opt.compilers.shrink.recipe_file import RecipeFile, without_retired
+from rl_hw_opt.compilers.shrink.report import write_report
+from rl_hw_opt.compilers.shrink.result import ShrinkResult
+from rl_hw_opt.compilers.shrink.search import carry_over, search
+from rl_hw_opt.compilers.shrink.trials import TrialBudget, Trials
+from rl_hw_opt.compilers.toolchain import architecture
+from rl_hw_opt.errors import InputError, did_you_mean
 
-_BASELINE_SECONDS = _CHECK_SECONDS = 1800
-_UNSUPPORTED = ("-gsplit-dwarf", "--coverage", "-fprofile-arcs", "-ftest-coverage")
+Progress = Callable[[float, int, int], None]
+"""Given the share of the work that is done, and the present and the baseline size."""
 
-Progress = Callable[[str, float, int, int], None]
-"""Given the file in hand, the share of the work done, and the present and baseline total sizes."""
-
-
-@dataclass
-class _File:
-    command: CompileCommand
-    compiler: Compiler
-    fingerprint: str
-    baselines: Baselines
-    compile_seconds: float
-    improvements: list[Candidate]
-    chosen: int = -1
-    """The index in `improvements` that is delivered."""
-    counts: dict[str, int] = field(default_factory=lambda: {"compiles": 0, "failed_compiles": 0})
-
-    @property
-    def result(self) -> Candidate:
-        return self.improvements[self.chosen]
+_SEARCH_PER_SAVE = 10
+"""Saving, with its check, takes at most a tenth as long as searching."""
 
 
-def shrink(
-    commands: Sequence[CompileCommand],
+def shrink_projects(
+    projects: Sequence[Project],
     out: Path,
     *,
-    seconds: float = math.inf,
+    deadline: float = math.inf,
     compiles: float = math.inf,
     jobs: int = 1,
     seed: int = 0,
-    check: str | None = None,
+    check: Check | None = None,
+    start: RecipeFile | None = None,
     advisor: Advisor | None = None,
+    notes: Sequence[str] = (),
     progress: Progress = lambda *_: None,
-) -> dict[str, Any]:
-    """Search until `seconds` or `compiles` are spent. Returns the contents of `result.json`."""
-    deadline, out = time.monotonic() + seconds, out.absolute()
-    with ThreadPoolExecutor(jobs) as threads:
-        files = list(threads.map(_prepare, commands))
-    if check:
-        started = time.monotonic()
-        if failure := _check(check, files):
-            raise InputError(f"--check fails on the baseline, before any search. {failure}")
-        deadline -= time.monotonic() - started
-    else:
-        _write(files, out)
-    try:
-        _search_all(files, deadline, compiles, jobs, seed, advisor, progress)
-    except KeyboardInterrupt:
-        if not check:
-            _write(files, out)
-        raise
-    if check and _check(check, files):
-        _retreat(files, check)
-    return _write(files, out)
-
-
-def _prepare(command: CompileCommand) -> _File:
-    command.check_source()
-    _refuse_unsupported(command)
-    compiler = find_compiler(command.compiler)
-    with Builder(command, compiler, _BASELINE_SECONDS) as builder:
-        started = time.monotonic()
-        try:
-            candidates = [Candidate(Recipe(), builder.build(Recipe()))]
-        except CompilerFailure as failure:
-            raise does_not_compile(command.source, failure) from None
-        for recipe in (Recipe(("-Os",)), Recipe(("-Oz",))):
-            with suppress(CompilerFailure):  # GCC has -Oz from version 12
-                candidates.append(Candidate(recipe, builder.build(recipe)))
-        seconds = (time.monotonic() - started) / len(candidates)
-    baselines, mark = Baselines(candidates), fingerprint(command, compiler, _BASELINE_SECONDS)
-    return _File(command, compiler, mark, baselines, seconds, [baselines.best])
-
-
-def _refuse_unsupported(command: CompileCommand) -> None:
-    """These put the code, or files that must match it, somewhere other than the object."""
-    lto = [flag for flag in command.flags if re.fullmatch(r"-f(no-)?lto(=.*)?", flag)]
-    for flag in (*lto[-1:], *(flag for flag in command.flags if flag.startswith(_UNSUPPORTED))):
-        if flag != "-fno-lto":
-            raise InputError(f"{command.source} is compiled with {flag}. Remove it to use shrink.")
-
-
-def _search_all(
-    files: list[_File],
-    deadline: float,
-    compiles: float,
-    jobs: int,
-    seed: int,
-    advisor: Advisor | None,
-    progress: Progress,
-) -> None:
-    """Files share what is left by size. Small ones go first, as they may not need their share."""
-    total = left = sum(file.result.object.text for file in files)
-    for file in sorted(files, key=lambda file: file.result.object.text):
-        if not (size := file.result.object.text):
-            continue
-        budget = Budget((deadline - time.monotonic()) * size / left, compiles * size / left)
-        budget.batch_seconds = file.compile_seconds
-
-        def report(file: _File = file, budget: Budget = budget, before: int = total - left) -> None:
-            done = before + min(budget.spent(), 1) * file.baselines.best.object.text
-            progress(file.command.source, done / total, _total(files), total)
-
-        with Builder(file.command, file.compiler, 10 + 20 * file.compile_seconds) as builder:
-            search = Search(builder, file.baselines, budget, jobs=jobs, seed=seed, on_batch=report)
-            file.improvements = search.improvements
-            search.run(advisor)
-        file.counts = {"compiles": budget.used, "failed_compiles": search.failures}
-        left, compiles = left - size, compiles - budget.used
-
-
-def _check(check: str, files: Sequence[_File]) -> str | None:
-    """Why the user's test fails on the present choices, or None if it passes."""
-    try:
-        words = shlex.split(check)
-    except ValueError as error:
-        raise InputError(f"Cannot read the --check command: {error}.") from None
-    if not any(mark in check for mark in ("{object}", "{objects}", "{recipe}")):
-        raise InputError("--check must name what it tests: use {object}, {objects} or {recipe}.")
-    with tempfile.TemporaryDirectory(prefix="rl-hw-opt-") as folder:
-        objects = [f"{folder}/{file['object']}" for file in _write(files, Path(folder))["files"]]
-        arguments = []
-        for word in words:
-            for mark in ("{object}", "{objects}"):
-                word = word if word == mark else word.replace(mark, " ".join(objects))
-            word = word.replace("{recipe}", f"{folder}/recipe.json")
-            arguments += objects if word in ("{object}", "{objects}") else [word]
-        try:
-            processes.run(arguments, seconds=_CHECK_SECONDS, check=True)
-        except RunError as error:
-            return str(error)
-    return None
-
-
-def _retreat(files: Sequence[_File], check: str) -> None:
-    """From the baselines, which pass, take as many improvements as still pass."""
-
-    def advance(group: Sequence[_File]) -> None:
-        for file in group:
-            file.chosen = -1
-        if not _check(check, files):
-            return
-        for file in group:
-            file.chosen = 0
-        if len(group) > 1:
-            advance(group[: len(group) // 2])
-            advance(group[len(group) // 2 :])
-            return
-        file, passing, failing = group[0], 0, len(group[0].improvements) - 1
-        while failing - passing > 1:
-            file.chosen = middle = (passing + failing) // 2
-            passing, failing = (passing, middle) if _check(check, files) else (middle, failing)
-        file.chosen = passing
-
-    if improved := [file for file in files if len(file.improvements) > 1]:
-        advance(improved)
-
-
-def _total(files: Sequence[_File]) -> int:
-    return sum(file.result.object.text for file in files)
-
-
-def _write(files: Sequence[_File], out: Path) -> dict[str, Any]:
-    rows, entries = [], []
-    for file, name in zip(files, object_names([file.command for file in files]), strict=True):
-        best, baseline = file.result.object, file.baselines.best
-        write_atomically(out / name, best.content)
-        entries.append(Entry(file.command, file.fingerprint, file.result.recipe, best.text))
-        rows.append(
-            {
-                "source": str(file.command.path),
-                "compiler": str(file.compiler),
-                "object": name,
-                "baseline": " ".join(baseline.recipe.flags) or "as given",
-                "baseline_size": baseline.object.text,
-                "size": best.text,
-                "baseline_loaded_size": baseline.object.loaded,
-                "loaded_size": best.loaded,
-                "rejected_by_check": file.result is not file.improvements[-1],
-                **file.counts,
-            }
+) -> ShrinkResult:
+    """Search until `time.monotonic()` reaches `deadline`, or `compiles` are spent."""
+    linked, notes = bool(projects[0].link), list(notes)
+    if start and bool(start.image) != linked:
+        kind, fix = ("an image", "Give the link") if start.image else ("objects", "Leave it out")
+        raise InputError(f"--start is a recipe for {kind}, and this run is not. {fix}.")
+    outputs = (
+        [files.IMAGE_FILE] if linked else files.object_names([p.commands[0] for p in projects])
+    )
+    with out_folder.locked(out):
+        names = _names_in(out, outputs)
+        out_folder.holds_result(out, names, ShrinkResult.read)
+        work = on_every_core(
+            lambda each: _prepare(*each, jobs), zip(projects, outputs, strict=True), jobs
         )
-    write_recipes(out / "recipe.json", entries)
-    result = {
-        "format": 1,
-        "baseline_size": sum(file.baselines.best.object.text for file in files),
-        "size": _total(files),
-        "object": rows[0]["object"] if len(rows) == 1 else "objects",
-        "recipe": "recipe.json",
-        "files": rows,
+        _check_pinned_functions(work)
+        notes += [note for job in work for note in job.baselines.notes] + _campaign_gaps(work)
+        if check:
+            notes += check.try_baselines(work)
+            deadline -= check.seconds
+        if aside := out_folder.set_aside(out, names, ShrinkResult.read):
+            notes.append(f"The earlier result in {out} is now in {aside}.")
+        saver = _Saver(work, out, check, notes)
+        saver.write()
+        # Jobs share what is left by size. Small ones go first, as they may not need their share.
+        total = left = sum(job.result.size for job in work)
+        try:
+            for job in sorted((j for j in work if j.result.size), key=lambda j: j.result.size):
+                size = job.result.size
+                budget = TrialBudget(
+                    (deadline - time.monotonic()) * size / left, compiles * size / left
+                )
+
+                def on_batch(
+                    job: Job = job, budget: TrialBudget = budget, done: int = total - left
+                ) -> None:
+                    job.compiles = budget.used
+                    saver.write_if_due()
+                    share = (done + min(budget.spent(), 1) * job.baselines.best.size) / total
+                    progress(share, sum(each.result.size for each in work), total)
+
+                with (
+                    job.builder,
+                    Trials(job.builder, job.baselines, budget, jobs, on_batch) as trials,
+                ):
+                    job.improvements = trials.improvements
+                    if old := start and _earlier_recipe(start, job, notes):
+                        carry_over(trials, old)
+                    search(trials, seed, advisor)
+                job.builder.forget()
+                job.compiles, job.failed_compiles = budget.used, trials.failures
+                left, compiles = left - size, compiles - budget.used
+        except KeyboardInterrupt:
+            if not check:
+                saver.write()
+            raise
+        if check:
+            check.retreat(work)
+        return saver.write()
+
+
+class _Saver:
+    """Keeps the best so far on disk. With a check, that is the best that has passed."""
+
+    def __init__(
+        self, jobs: Sequence[Job], out: Path, check: Check | None, notes: list[str]
+    ) -> None:
+        self._jobs, self._out, self._check, self._notes = jobs, out, check, notes
+        self._seen = [job.result for job in jobs]
+        self._due = time.monotonic() + _SEARCH_PER_SAVE * (check.seconds if check else 0)
+
+    def write_if_due(self) -> None:
+        now, results = time.monotonic(), [job.result for job in self._jobs]
+        if now >= self._due and results != self._seen:
+            self._seen = results
+            if not (self._check and self._check.failure(self._jobs)):
+                self.write()
+            self._due = time.monotonic() + _SEARCH_PER_SAVE * (time.monotonic() - now)
+
+    def write(self) -> ShrinkResult:
+        result, record = files.summarise(self._jobs, self._notes), self._out / files.RESULT_FILE
+        if not record.exists():  # First, so that a killed run's files are known to be ours.
+            result.write(record)
+        files.write_binaries(self._jobs, self._out)
+        result.write(record)
+        write_report(result, self._out / files.REPORT_FILE)
+        return result
+
+
+def _names_in(out: Path, outputs: Sequence[str]) -> list[str]:
+    """What this run will write, and what an earlier one wrote."""
+    names = [files.RESULT_FILE, files.RECIPE_FILE, files.REPORT_FILE, Path(outputs[0]).parts[0]]
+    with suppress(InputError):
+        earlier = ShrinkResult.read(out / files.RESULT_FILE)
+        names += [name for name in (earlier.image, earlier.object) if name and "/" not in name]
+    return [name for name in dict.fromkeys(names) if name not in (".", "..")]
+
+
+def _prepare(project: Project, output: str, jobs: int) -> Job:
+    builder = Builder(project)
+    baselines = Baselines(builder, jobs if project.link else 1)
+    if project.link:
+        baselines.check_repeats()
+    for file in builder.files:
+        file.fingerprint  # noqa: B018  Taken now, in case the user edits during the search.
+    return Job(builder, baselines, output, [baselines.best])
+
+
+def _check_pinned_functions(jobs: Sequence[Job]) -> None:
+    for pattern in jobs[0].builder.project.pins.functions:
+        known = {name for job in jobs for name in job.builder.owners}
+        if not any(map(Pins(functions=(pattern,)).holds_function, known)):
+            hint = did_you_mean(pattern, known)
+            raise InputError(f"--pin-function '{pattern}' matches no function's symbol. {hint}")
+
+
+def _campaign_gaps(jobs: Sequence[Job]) -> list[str]:
+    samples = {
+        (file.compiler, *(f for f in file.command.flags if f.startswith(("-m", "--target")))): file
+        for job in jobs
+        for file in job.builder.free
     }
-    write_atomically(out / "result.json", json.dumps(result, indent=1) + "\n")
-    return result
+    gaps = (
+        options.campaign_gap(
+            file.compiler.family,
+            file.compiler.major,
+            architecture(file.command.head(), file.command.directory),
+        )
+        for file in samples.values()
+    )
+    return list(filter(None, gaps))
+
+
+def _earlier_recipe(start: RecipeFile, job: Job, notes: list[str]) -> Recipe | None:
+    file = job.builder.files[0]
+    if not (stored := start.image or start.for_file(file.command, file.fingerprint)):
+        return None
+    recipe, messages = without_retired(stored.recipe)
+    notes += messages
+    return recipe

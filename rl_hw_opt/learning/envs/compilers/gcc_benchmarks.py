@@ -1,15 +1,14 @@
 """The functions that `GccFunctions-v0` plays."""
 
 import hashlib
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from rl_hw_opt.compilers.failures import CompilerFailure
 from rl_hw_opt.compilers.gcc.program import GccProgram, Runnable
 from rl_hw_opt.compilers.parallel import on_every_core
 from rl_hw_opt.errors import InputError, did_you_mean
+from rl_hw_opt.scratch import Scratch
 
 
 class Benchmark(NamedTuple):
@@ -47,9 +46,9 @@ def make(
 def _benchmarks(
     runnable: Runnable, compiler: str, reached_only: bool, seconds: float
 ) -> list[Benchmark]:
-    with tempfile.TemporaryDirectory(prefix="rl-hw-opt-") as folder:
+    with Scratch() as folder:
         try:
-            program = GccProgram(runnable, compiler, Path(folder), seconds)
+            program = GccProgram(runnable, compiler, folder, seconds)
             repeatable = program.is_repeatable()
         except CompilerFailure as failure:
             raise InputError(f"{runnable.name} does not build and run. {failure}") from None

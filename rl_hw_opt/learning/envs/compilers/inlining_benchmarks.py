@@ -1,18 +1,18 @@
 """The modules that `LlvmInlining-v0` plays."""
 
-import tempfile
 from collections.abc import Sequence
 from itertools import chain
-from pathlib import Path
 from typing import NamedTuple
 
 from rl_hw_opt.compilers import programs
 from rl_hw_opt.compilers.failures import CompilerFailure, does_not_compile
 from rl_hw_opt.compilers.llvm import inlining
+from rl_hw_opt.compilers.llvm.cutting import to_pieces
 from rl_hw_opt.compilers.objects import read_object
 from rl_hw_opt.compilers.parallel import on_every_core
 from rl_hw_opt.compilers.toolchain import Compiler, find_clang, find_libllvm
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.scratch import Scratch
 
 
 class Benchmark(NamedTuple):
@@ -37,7 +37,7 @@ def make(
 ) -> list[Benchmark]:
     """A benchmark for each unit, or each piece of one, that has a call site to decide."""
     if most := piece_size:
-        cut = on_every_core(lambda u: programs.to_pieces(u, find_libllvm(clang), most), units)
+        cut = on_every_core(lambda u: to_pieces(u, find_libllvm(clang), most), units)
         units = list(chain.from_iterable(cut))
     benchmarks = on_every_core(lambda unit: _benchmark(unit, clang, seconds), units)
     benchmarks = [benchmark for benchmark in benchmarks if benchmark.features]
@@ -62,12 +62,10 @@ def _benchmark(unit: programs.Unit, clang: Compiler, seconds: float) -> Benchmar
 def advised_size(
     unit: programs.Unit, clang: Compiler, seconds: float, advisor: inlining.Advisor
 ) -> int:
-    with tempfile.TemporaryDirectory(prefix="rl-hw-opt-") as name:
-        (Path(name) / "input.bc").write_bytes(unit.content)
-        inlining.compile_advised(
-            clang, compile_arguments(clang, unit), Path(name), seconds, advisor
-        )
-        return read_object((Path(name) / "output.o").read_bytes()).text
+    with Scratch() as folder:
+        (folder / "input.bc").write_bytes(unit.content)
+        inlining.compile_advised(clang, compile_arguments(clang, unit), folder, seconds, advisor)
+        return read_object((folder / "output.o").read_bytes()).text
 
 
 def compile_arguments(clang: Compiler, unit: programs.Unit) -> list[str]:

@@ -1,7 +1,6 @@
 """The settings of the compiler environments, and the programs that they name."""
 
 import shlex
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
@@ -19,6 +18,7 @@ from rl_hw_opt.compilers.toolchain import find_clang, find_gcc, find_libllvm
 from rl_hw_opt.errors import InputError, did_you_mean
 from rl_hw_opt.learning.envs.compilers import gcc_benchmarks, inlining_benchmarks
 from rl_hw_opt.learning.envs.settings import EnvSettings
+from rl_hw_opt.scratch import Scratch
 
 
 class CompilerSettings(EnvSettings):
@@ -67,10 +67,10 @@ class CompilerSettings(EnvSettings):
         self, find: Callable[[str, Path], list[Source]] = programs.find_sources
     ) -> Iterator[list[Source]]:
         """The files of the chosen split, which exist until the block ends."""
-        with tempfile.TemporaryDirectory(prefix="rl-hw-opt-") as folder:
-            chosen = [source for name in self.held_out for source in find(name, Path(folder))]
+        with Scratch() as folder:
+            chosen = [source for name in self.held_out for source in find(name, folder)]
             if self.split == "train":
-                named = [source for name in self.benchmarks for source in find(name, Path(folder))]
+                named = [source for name in self.benchmarks for source in find(name, folder)]
                 chosen = programs.without(named, chosen)
             if not chosen:
                 raise InputError("Every program in benchmarks is also in held_out.")

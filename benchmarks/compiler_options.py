@@ -1,0 +1,173 @@
+"""Runs code built with each option that `shrink` may use, alone and in random sets.
+
+    python benchmarks/compiler_options.py ARCHIVES [--alone csmith cjson] [--sets 5]
+
+ARCHIVES holds the real programs; see compiler_builds.py. Without it only generated programs run.
+Each build must print what the plain -Os build prints. One whose code equals that of an earlier
+build is not run again. The status is 1 if an option in use gave wrong code, or if the retired
+outliner flag, which is known to give wrong code, was not caught.
+"""
+
+import argparse
+import random
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from compiler_builds import PROGRAMS, TOOLCHAINS, Program, Toolchain, find_program
+
+from rl_hw_opt.compilers import programs
+from rl_hw_opt.compilers.failures import CompilerFailure
+from rl_hw_opt.compilers.link import bind, read_link
+from rl_hw_opt.compilers.llvm.inlining import flipping
+from rl_hw_opt.compilers.shrink import options
+from rl_hw_opt.compilers.shrink.builder import Build, Builder
+from rl_hw_opt.compilers.shrink.function_search import function_choices, tunable_functions
+from rl_hw_opt.compilers.shrink.job import write_binary
+from rl_hw_opt.compilers.shrink.recipe import Pins, Project, Recipe
+from rl_hw_opt.scratch import Scratch
+
+CSMITH = ("--no-argc", "--no-packed-struct", "--max-funcs", "6", "--max-block-depth", "3")
+SEEDS_PER_IMAGE = 2
+SEEDS = (5, 7, 1, 3, 4, 6, 8, 9, 10, 11, 12, 15, 18, 19, 20, 13)
+"""Seeds whose programs end."""
+
+
+def generated_program(number: int, folder: Path) -> Program:
+    """Csmith's programs, and rows of calls with equal arguments, which keep the outliner busy."""
+    seeds = SEEDS[number * SEEDS_PER_IMAGE :][:SEEDS_PER_IMAGE]
+    made = [programs.generate(seed, folder, options=CSMITH) for seed in seeds]
+    for seed, source in zip(seeds, made, strict=True):
+        source.path.write_text(f"#define main csmith{seed}\n{source.path.read_text()}")
+    draw, callees, rows = random.Random(number), range(8), range(24)
+    calls = [f"int leaf{n}(int *, int, int, int);" for n in callees]
+    for row in rows:
+        order = draw.sample(callees, len(callees))
+        body = "".join(f"v[{draw.randint(1, 30)}] = leaf{n}(v, 901, 1802, 2703); " for n in order)
+        calls.append(f"void row{row}(int *v) {{ {body}}}")
+    leaves = [
+        f"int leaf{n}(int *v, int a, int b, int c) {{ return ++*v + a + b * {n} - c; }}"
+        for n in callees
+    ]
+    steps = [f"int csmith{seed}(void); csmith{seed}();" for seed in seeds]
+    steps += [f'void row{n}(int *); row{n}(v); printf("%d %d\\n", v[0], v[{n + 1}]);' for n in rows]
+    main = ["#include <stdio.h>", *leaves, "int main() { static int v[32];", *steps, "return 0; }"]
+    (folder / "calls.c").write_text("\n".join(calls))
+    (folder / "leaves.c").write_text("\n".join(main))
+    sources = (*(source.path for source in made), folder / "calls.c", folder / "leaves.c")
+    return Program(sources, made[0].flags)
+
+
+class Campaign:
+    """One program on one toolchain."""
+
+    def __init__(self, toolchain: Toolchain, program: Program, folder: Path, counts: Counter):
+        link, commands = bind(read_link(toolchain.link()), toolchain.commands(program), print)
+        self.builder = Builder(Project(commands, link, Pins(("leaves.c", "start.c"))))
+        self._toolchain, self._image, self._counts = toolchain, folder / "image", counts
+        self._outputs: dict[str, tuple[int, str]] = {}
+        self._expected = self._run(self.builder.build_as_given())
+        assert self._expected[0] == 0 and self._expected[1], self._expected
+        self._knobs = options.KNOBS[self.builder.compiler.family]
+
+    def outcome(self, recipe: Recipe) -> str:
+        """`right`, `wrong`, or `failed` if it does not build, which a search survives."""
+        self._counts["builds"] += 1
+        try:
+            build = self.builder.build(recipe)
+        except CompilerFailure:
+            return "failed"
+        return "right" if self._run(build) == self._expected else "wrong"
+
+    def alone(self, lto: bool) -> Iterator[tuple[str, Recipe]]:
+        base = Recipe(("-Oz", *[options.LTO] * lto))
+        for flag in (flag for knob in self._knobs for flag in knob):
+            yield flag, replace(base, flags=(*base.flags, flag))
+        functions = tunable_functions(self.builder, self.builder.build(base))
+        choices = [c for c in function_choices(self.builder, base) if not c[0].startswith("-")]
+        grouped = {step for choice in choices if choice[1:] for step in choice}
+        for choice in choices:  # All of a GCC pass's instances at once. The sets have single ones.
+            if choice[1:] or choice[0] not in grouped:
+                yield " ".join(choice), replace(base, functions=dict.fromkeys(functions, choice))
+
+    def random_set(self, draw: random.Random) -> Recipe:
+        """Flags, files' flags, inlining and each function's steps, as a long search has them."""
+        builder, share = self.builder, draw.choice((0.1, 0.3, 0.6))
+        flags = [draw.choice(knob) for knob in self._knobs if draw.random() < share]
+        base = (draw.choice(("-Os", "-Oz", "-Oz")), *[options.LTO] * (draw.random() < 0.6))
+        own = [draw.choice(knob) for knob in self._knobs if not {*knob} & {*flags}]
+        own = [f for f in own if f not in options.CODE_GENERATOR_FLAGS and "-Wl," not in f]
+        files = {builder.name(file): tuple(draw.sample(own, 2)) for file in builder.free}
+        names = sorted(name for file in builder.free for name in file.steerable)
+        inlining = {name: False for name in names if draw.random() < 0.1}
+        recipe = Recipe((*base, *flags), files=files, inlining=inlining)
+        if draw.random() < 0.5:
+            declined = sorted({c.callee for c in builder.calls(recipe) if not c.inlined} & {*names})
+            inlining |= dict.fromkeys(draw.sample(declined, min(2, len(declined))), True)
+        elif builder.compiler.family == "clang":
+            sites = builder.call_sites(recipe, flipping(()))
+            recipe = replace(recipe, call_sites=tuple(k for k in sites if draw.random() < 0.05))
+        choices, functions = function_choices(builder, recipe), {}
+        for name in (name + copy for name in names for copy in _COPIES[builder.compiler.family]):
+            picked = draw.choices(choices, k=draw.randint(0, 8 if "." not in name else 3))
+            functions[name] = tuple(step for choice in picked for step in choice)
+        return replace(recipe, functions=functions)
+
+    def _run(self, build: Build) -> tuple[int, str]:
+        if (digest := build.binary.digest) not in self._outputs:
+            self._counts["run"] += 1
+            write_binary(self._image, build.binary.content, is_image=True)
+            self._outputs[digest] = self._toolchain.run(self._image)
+        return self._outputs[digest]
+
+
+_COPIES = {"clang": ("",), "gcc": ("", ".isra.0", ".constprop.0", ".part.0")}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("archives", type=Path, nargs="?")
+    parser.add_argument("--toolchains", nargs="+", choices=TOOLCHAINS, default=[*TOOLCHAINS])
+    parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=PROGRAMS)
+    parser.add_argument("--generated", type=int, default=8, help="images of generated programs")
+    parser.add_argument("--alone", nargs="*", default=["generated0", "cjson"], help="programs")
+    parser.add_argument("--sets", type=int, default=10, help="random sets for each program")
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+    names = [f"generated{n}" for n in range(given.generated)]
+    names += given.programs if given.archives else []
+    faults = 0
+    print("| Toolchain | Builds | Run | Wrong | Did not build |\n|---|---|---|---|---|")
+    for label in given.toolchains:
+        counts: Counter[str] = Counter()
+        for name in names:
+            with Scratch() as folder:
+                if is_generated := name.startswith("generated"):
+                    program = generated_program(int(name.removeprefix("generated")), folder)
+                else:
+                    program = find_program(name, given.archives)
+                campaign = Campaign(TOOLCHAINS[label], program, folder, counts)
+                with campaign.builder:
+                    draw = random.Random(f"{given.seed} {label} {name}")
+                    trials = [*campaign.alone(lto=not is_generated)] if name in given.alone else []
+                    trials += [(f"set {n}", campaign.random_set(draw)) for n in range(given.sets)]
+                    for what, recipe in trials:
+                        counts[outcome := campaign.outcome(recipe)] += 1
+                        if outcome != "right":
+                            detail = recipe if outcome == "wrong" else ""
+                            print(f"{outcome}: {label}, {name}, {what} {detail}", file=sys.stderr)
+                    if (label, name) == ("clang-cortex-m3", "generated0"):
+                        for flag in options.RETIRED:
+                            outcome = campaign.outcome(Recipe(("-Oz", flag)))
+                            print(f"The retired {flag} gives {outcome} code.", file=sys.stderr)
+                            faults += outcome != "wrong"
+        row = [counts[key] for key in ("builds", "run", "wrong", "failed")]
+        print(f"| {label} | {' | '.join(map(str, row))} |", flush=True)
+        faults += counts["wrong"]
+    return int(bool(faults))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

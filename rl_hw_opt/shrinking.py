@@ -1,0 +1,81 @@
+"""`shrink` as a Python call. It joins the search in `compilers` to a policy from `learning`."""
+
+import math
+import time
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from rl_hw_opt.compilers.shrink.check import Check
+from rl_hw_opt.compilers.shrink.inputs import find_projects
+from rl_hw_opt.compilers.shrink.recipe import Pins
+from rl_hw_opt.compilers.shrink.recipe_file import RecipeFile
+from rl_hw_opt.compilers.shrink.result import ShrinkResult
+from rl_hw_opt.compilers.shrink.run import Progress, shrink_projects
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.learning.policies.inlining import SHIPPED_POLICY, load_advisor
+from rl_hw_opt.processes import usable_cores
+
+DEFAULT_SECONDS = 60
+_SECONDS_TO_FINISH = 0.5
+
+
+def shrink(
+    source: str | PathLike,
+    out: str | PathLike,
+    *,
+    flags: Sequence[str] = (),
+    compiler: str | None = None,
+    link: str | Sequence[str] | None = None,
+    image: str | None = None,
+    build: str | None = None,
+    seconds: float | None = None,
+    compiles: int | None = None,
+    check: str | Sequence[str] | None = None,
+    start: str | PathLike | None = None,
+    pin_files: Sequence[str] = (),
+    pin_functions: Sequence[str] = (),
+    policy: str | PathLike | None = None,
+    jobs: int | None = None,
+    seed: int = 0,
+    progress: Progress = lambda *_: None,
+) -> ShrinkResult:
+    """Search for a smaller image or smaller objects, and write them and their recipe into `out`.
+
+    The arguments are the flags of `rl-hw-opt shrink`. Nothing is printed: warnings are the
+    result's `notes`.
+    """
+    started, notes = time.monotonic(), list[str]()
+    if seconds is not None and not 0 <= seconds < math.inf:
+        raise InputError(f"--seconds is {seconds}. Give a number of seconds.")
+    if (compiles or 0) < 0 or (jobs is not None and jobs < 1):
+        raise InputError("--compiles must be at least 0, and --jobs at least 1.")
+    if any(isinstance(each, str) for each in (flags, pin_files, pin_functions)):
+        raise InputError("flags, pin_files and pin_functions are lists of strings, not strings.")
+    if seconds is None:
+        seconds = DEFAULT_SECONDS if compiles is None else math.inf
+    earlier = None if start is None else RecipeFile.read(Path(start))
+    kept = earlier.pins if earlier else Pins()
+    projects = find_projects(
+        Path(source),
+        flags=flags,
+        compiler=compiler,
+        link=link,
+        image=image,
+        build=build,
+        pins=Pins(tuple(pin_files) or kept.files, tuple(pin_functions) or kept.functions),
+        warn=notes.append,
+    )
+    return shrink_projects(
+        projects,
+        Path(out),
+        deadline=started + seconds - _SECONDS_TO_FINISH,
+        compiles=math.inf if compiles is None else compiles,
+        jobs=jobs or usable_cores(),
+        seed=seed,
+        check=None if check is None else Check(check, of_image=bool(projects[0].link)),
+        start=earlier,
+        advisor=None if str(policy) == "none" else load_advisor(Path(policy or SHIPPED_POLICY)),
+        notes=notes,
+        progress=progress,
+    )
