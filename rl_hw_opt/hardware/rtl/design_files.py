@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rl_hw_opt.errors import InputError
 
+EXAMPLES = Path(__file__).with_name("examples")
 MAX_LIST_DEPTH = 16
 _COMMENT = re.compile(r"/\*.*?\*/|(?:^|(?<=\s))(?://|#)[^\n]*", re.DOTALL)
 _TAKES_A_PATH = {"-I": "includes", "-y": "library_folders", "-v": "files"}
@@ -40,7 +41,7 @@ class DesignFiles:
         """`defines` are NAME or NAME=VALUE, and `parameters` of the top module NAME=VALUE."""
         files = [files] if isinstance(files, str | Path) else files
         found = [entry for path in lists for entry in _listed(_existing(path, "-f"), 0)]
-        found += [("files", str(_existing(path, "FILE"))) for path in files]
+        found += [("files", str(_existing(path, "FILE", [EXAMPLES]))) for path in files]
         found += [("includes", str(_existing(path, "-I"))) for path in includes]
         found += [("defines", text) for text in defines]
         found += [("parameters", text) for text in parameters]

@@ -55,15 +55,15 @@ class Elaborated(NamedTuple):
         return sorted(filter(os.path.isfile, {source_of(x, self.folder).file for x in places}))
 
 
-def elaborate(sources: DesignFiles, library: Library | None = None) -> Elaborated:
+def elaborate(files: DesignFiles, library: Library | None = None) -> Elaborated:
     """The RTL may instantiate the cells of `library`."""
     with Scratch() as folder:
-        _read(sources, library, folder)
-        _check_size(sources, json.loads((folder / "size.json").read_text())["design"])
+        _read(files, library, folder)
+        _check_size(files, json.loads((folder / "size.json").read_text())["design"])
         if (failure := _yosys(_LOWER, folder)) is not None:
-            raise RunError(f"Yosys cannot elaborate {sources.top}: {failure[-1000:]}")
-        module = json.loads((folder / "design.json").read_bytes())["modules"][sources.top]
-        others = json.loads((folder / "other.json").read_bytes())["modules"].get(sources.top, {})
+            raise RunError(f"Yosys cannot elaborate {files.top}: {failure[-1000:]}")
+        module = json.loads((folder / "design.json").read_bytes())["modules"][files.top]
+        others = json.loads((folder / "other.json").read_bytes())["modules"].get(files.top, {})
         check = (folder / "check.txt").read_text(errors="replace")
         elaborated = Elaborated(
             module,
@@ -100,18 +100,18 @@ def source_of(item: dict[str, Any], folder: Path) -> Source:
     return Source()
 
 
-def _read(sources: DesignFiles, library: Library | None, folder: Path) -> None:
-    arguments = ["--top", sources.top]
+def _read(files: DesignFiles, library: Library | None, folder: Path) -> None:
+    arguments = ["--top", files.top]
     for flag, values in (
-        ("-I", sources.includes),
-        ("-y", sources.library_folders),
-        ("-D", sources.defines),
-        ("-G", sources.parameters),
+        ("-I", files.includes),
+        ("-y", files.library_folders),
+        ("-D", files.defines),
+        ("-G", files.parameters),
     ):
         arguments += [word for value in values for word in (flag, value)]
 
     def attempt(script: str, *more: str) -> str | None:
-        words = shlex.join([*arguments, *more, *sources.files])
+        words = shlex.join([*arguments, *more, *files.files])
         (folder / "arguments").write_text(f"{_SLANG} {words}\n", encoding="utf-8")
         return _yosys(script, folder)
 
@@ -126,6 +126,17 @@ def _read(sources: DesignFiles, library: Library | None, folder: Path) -> None:
     # Verilog may use `bit`, `logic` or `do` as names, and yet many .v files are SystemVerilog.
     if failure and attempt(script, "--map-keyword-version", "1364-2005+/.../*.v") is not None:
         raise InputError(_errors(failure, folder.resolve()))
+    if (
+        files.parameters
+    ):  # Slang passes over a -G that names nothing, but not an instance that does.
+        values = ", ".join(f".{text.partition('=')[0]}(1)" for text in files.parameters)
+        (folder / "user.sv").write_text(
+            f"module \\parameter-check ; \\{files.top} #({values}) u (); endmodule\n"
+        )
+        arguments[1] = "parameter-check"
+        log = attempt("read_slang --ast-compilation-only -f arguments", "user.sv") or ""
+        if unknown := re.search(r"parameter '(.+)' does not exist", log):
+            raise InputError(f"-G: {files.top} has no parameter '{unknown[1]}'.")
 
 
 def _names_a_cell(failure: str, library: Library) -> bool:
@@ -147,15 +158,15 @@ def _errors(log: str, folder: Path) -> str:
     return "\n".join(lines[:6]) or f"Yosys cannot read the RTL: {log[-1000:].strip()}"
 
 
-def _check_size(sources: DesignFiles, size: dict[str, Any]) -> None:
+def _check_size(files: DesignFiles, size: dict[str, Any]) -> None:
     if size["num_memory_bits"] > MAX_MEMORY_BITS:
         raise InputError(
-            f"{sources.top} has {size['num_memory_bits']} bits of memory, past the limit of "
+            f"{files.top} has {size['num_memory_bits']} bits of memory, past the limit of "
             f"{MAX_MEMORY_BITS} for flip-flops. Make the large memories black boxes."
         )
     if size["num_wire_bits"] > MAX_WIRE_BITS:
         raise InputError(
-            f"{sources.top} has {size['num_wire_bits']} bits of wire, past the limit of "
+            f"{files.top} has {size['num_wire_bits']} bits of wire, past the limit of "
             f"{MAX_WIRE_BITS}. Synthesise its parts one by one."
         )
 

@@ -9,11 +9,11 @@ from rl_hw_opt.hardware.rtl.reading import read_module
 from rl_hw_opt.hardware.synth.arrangements import arrangements
 
 
-def heaps_of(sources: DesignFiles) -> list[Function]:
+def heaps_of(files: DesignFiles) -> list[Function]:
     """Each different merged sum of the design, the largest first, titled TOP-0, TOP-1, ..."""
-    module = read_module(sources.top, elaborate(sources))
+    module = read_module(files.top, elaborate(files))
     merged = [form for form in FORMS if not form.shared_depth]
     blocks = arrangements(module, merged)[0].partition.blocks
     functions = dict.fromkeys(block.function for block in blocks)
     largest_first = sorted(functions, key=lambda each: -len(each.polynomial()))
-    return [as_heap(each, f"{sources.top}-{i}") for i, each in enumerate(largest_first)]
+    return [as_heap(each, f"{files.top}-{i}") for i, each in enumerate(largest_first)]

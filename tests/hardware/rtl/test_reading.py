@@ -1,0 +1,103 @@
+"""RTL as people write and list it, and the messages for what cannot be taken."""
+
+import re
+
+import pytest
+
+import rl_hw_opt as hw
+from rl_hw_opt.hardware.rtl.design_files import DesignFiles
+from rl_hw_opt.hardware.rtl.elaboration import elaborate
+from rl_hw_opt.hardware.rtl.reading import read_module
+from tests.hardware.rtl.modules import module_of
+
+ADDER = "module top (input [3:0] a, b, output [4:0] y);\n  assign y = a + b;\nendmodule\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("assign y = a +;", r"top\.sv, line 2: expected expression"),
+        ("missing u (a, y);", r"top\.sv, line 2: unknown module 'missing'.*\n.*blackbox"),
+        ("wire t = ~(a & y);\nassign y = t ^ b;", r"line [23]: [ty] is in a combinational loop"),
+        ("logic q; always_latch if (a) q = b;\nassign y = q;", r"line 2: \w is a latch"),
+        ("assign y = a ? b : 1'bz;", r"line 2: y is a tri-state driver"),
+        ("assign y = a;\nassign y = b;", r"top\.sv, line \d: \w has more than one driver"),
+        (
+            "logic q; always_ff @(posedge a or posedge b) if (b) q <= y ^ a; else q <= ~q;\n"
+            "assign y = q;",
+            r"line 2: q is a register with an asynchronous load",
+        ),
+        (
+            "logic [63:0] m [4096]; always_ff @(posedge a) m[{12{b}}] <= '1;\nassign y = m[b][0];",
+            r"262144 bits of memory, past the limit",
+        ),
+    ],
+)
+def test_what_cannot_be_taken_is_named(tmp_path, body, message):
+    with pytest.raises(hw.InputError, match=message):
+        module_of(tmp_path, f"module top (input a, b, output y);\n{body}\nendmodule\n")
+
+
+def test_a_wrong_top_parameter_or_port_is_named(tmp_path):
+    with pytest.raises(hw.InputError, match="'top' is not a valid top-level module"):
+        module_of(tmp_path, ADDER.replace("top", "other"))
+    with pytest.raises(hw.InputError, match="WIDHT"):
+        module_of(tmp_path, ADDER, parameters=["WIDHT=3"])
+    with pytest.raises(hw.InputError, match="line 1: a is an inout port"):
+        module_of(tmp_path, "module top (inout a, output y); assign y = a; endmodule")
+
+
+def test_a_file_as_windows_saves_it_reads_the_same(tmp_path):
+    saved = b"\xef\xbb\xbf// \xb5s\r\n" + ADDER.replace("\n", "\r\n").encode()
+    assert module_of(tmp_path, saved, "it's a.v").digest == module_of(tmp_path, ADDER).digest
+
+
+def test_ports_keep_their_order_and_ranges_and_verilog_its_names(tmp_path):
+    text = """module top (y, /* (b) */ bit, a);
+      input [0:2] a; input [5:4] bit; output y; assign y = a[0] & bit[5];
+    endmodule"""
+    ports = module_of(tmp_path, text, "top.v").ports
+    assert [port.bit_names for port in ports] == [
+        ["y"],
+        ["bit[4]", "bit[5]"],
+        ["a[2]", "a[1]", "a[0]"],
+    ]
+
+
+def test_a_file_list_gives_files_includes_and_macros(tmp_path, monkeypatch):
+    (tmp_path / "inc lude").mkdir()
+    (tmp_path / "inc lude/width.vh").write_text("`define HIGH (`BITS - 1)\n")
+    (tmp_path / "top.sv").write_text(
+        '`include "width.vh"\nmodule top #(MORE = 0) (input [`HIGH:0] a, output [MORE:0] y);\n'
+        "  assign y = a;\nendmodule\n"
+    )
+    (tmp_path / "inner.f").write_text("$PLACE/top.sv  # the design\n")
+    listed = (
+        '\ufeff// sources\r\n\r\n"+incdir+inc lude"\r\n+define+BITS=4\'d6+OTHER\r\n-f inner.f\r\n'
+    )
+    (tmp_path / "files.f").write_text(listed)
+    monkeypatch.setenv("PLACE", str(tmp_path))
+    files = DesignFiles.of([], "top", lists=[tmp_path / "files.f"], parameters=["MORE=2"])
+    elaborated = elaborate(files)
+    assert [len(port.bits) for port in read_module("top", elaborated).ports] == [6, 3]
+    for text, message in [
+        ("\nabsent.v", "line 2: absent.v does not"),
+        ("-f files.f", "lists deep"),
+    ]:
+        (tmp_path / "files.f").write_text(text)
+        with pytest.raises(hw.InputError, match=message):
+            DesignFiles.of([], "top", lists=[tmp_path / "files.f"])
+
+
+def test_registers_keep_their_names_and_what_is_assumed_is_said(tmp_path):
+    module = module_of(
+        tmp_path,
+        """module part (input clk, input [1:0] d, output [1:0] q);
+          reg [2:1] held = 1; always @(posedge clk) held <= d; assign q = held;
+        endmodule
+        module top (input clk, input [1:0] d, output [1:0] y);
+          wire [1:0] q, loose; part u (clk, d, q); assign y = q | loose;
+        endmodule""",
+    )
+    assert [register.name for register in module.registers] == ["u.held[1]", "u.held[2]"]
+    assert re.search("taken as 0: loose.*need a reset: u.held", " ".join(module.notes))
