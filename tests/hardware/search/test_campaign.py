@@ -5,6 +5,11 @@ import time
 import pytest
 
 from rl_hw_opt import Problem, multiplier
+from rl_hw_opt.hardware.arithmetic import tree
+from rl_hw_opt.hardware.arithmetic.datapath import Datapath
+from rl_hw_opt.hardware.arithmetic.heap import make_heap
+from rl_hw_opt.hardware.arithmetic.words import Term, Word
+from rl_hw_opt.hardware.netlist.simulate import find_mismatch
 from rl_hw_opt.hardware.search import cooling
 from rl_hw_opt.hardware.search.campaign import explore as campaign
 from rl_hw_opt.hardware.search.campaign.choices import Choice
@@ -66,3 +71,12 @@ def test_a_policy_decides_every_run_and_sees_what_came_of_it():
     assert outcomes[1].choice.start is outcomes[0].design
     assert outcomes[-1].design.measures.delay < outcomes[0].choice.start.measures.delay
     assert limit.share_spent() == 7 / 8
+
+
+def test_a_difference_in_rtl_starts_from_a_tree_with_a_carry_in():
+    a, b = (Word(tuple(2 * signal for signal in range(first, first + 8))) for first in (1, 9))
+    problem = Problem(Datapath.of(16, (Term(1, (a,)), Term(-1, (b,))), 8))
+    dadda = tree.dadda(make_heap(problem.function).heights)
+    front = campaign.explore(problem, moves=100_000, workers=1)
+    assert min(design.counts.sum() for design in front) < dadda.sum() / 2
+    assert all(find_mismatch(problem, design.netlist) is None for design in front)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from rl_hw_opt.hardware.arithmetic import tree
+from rl_hw_opt.hardware.arithmetic.datapath import Datapath
 from rl_hw_opt.hardware.arithmetic.function import Function
 from rl_hw_opt.hardware.arithmetic.heap import can_be_recoded, make_heap
 from rl_hw_opt.hardware.search.design import Plan
-from rl_hw_opt.hardware.search.mapper import EFFORT_LEVELS, ripple_end
+from rl_hw_opt.hardware.search.mapper import EFFORT_LEVELS, carry_in_counts, ripple_end
 
 
 def fewest_half_adders(heights: tuple[int, ...]) -> tree.Counts:
@@ -15,12 +16,20 @@ def fewest_half_adders(heights: tuple[int, ...]) -> tree.Counts:
     return np.array([counts.sum(axis=0), np.zeros_like(counts[0])], np.int32)
 
 
+def _first_trees(function: Function, heights: tuple[int, ...]) -> list[tree.Counts]:
+    trees = [tree.dadda(heights), fewest_half_adders(heights)]
+    # RTL is full of differences and comparisons, whose carry-in Dadda's counts handle badly.
+    is_rtl = isinstance(function, Datapath) and not function.carry_save
+    with_carry_in = carry_in_counts(heights) if is_rtl else None
+    return trees if with_carry_in is None else [with_carry_in, *trees]
+
+
 def first_plans(function: Function, booth: bool | None) -> list[tuple[Plan, int]]:
     """Each kind of product and of tree at each effort level."""
     plans = []
     for recoded in (False, True)[: 1 + can_be_recoded(function)] if booth is None else (booth,):
         heights = make_heap(function, recoded).heights
-        for counts in (tree.dadda(heights), fewest_half_adders(heights)):
+        for counts in _first_trees(function, heights):
             for level, (_, reach) in enumerate(EFFORT_LEVELS):
                 plans.append((Plan(counts, recoded, ripple_end(heights, reach)), level))
     return plans
@@ -28,8 +37,13 @@ def first_plans(function: Function, booth: bool | None) -> list[tuple[Plan, int]
 
 def most_useful_first(plans: list[tuple[Plan, int]]) -> list[int]:
     """Places in `first_plans`: the smallest and fastest of each kind of product lead."""
-    levels = len(EFFORT_LEVELS)
-    return sorted(range(len(plans)), key=lambda i: (0 < plans[i][1] < levels - 1, i // levels % 2))
+
+    def rank(place: int) -> tuple[bool, int]:
+        plan, level = plans[place]
+        earlier_trees = sum((other.booth, at) == (plan.booth, level) for other, at in plans[:place])
+        return 0 < level < len(EFFORT_LEVELS) - 1, earlier_trees
+
+    return sorted(range(len(plans)), key=rank)
 
 
 def vary(function: Function, plan: Plan, rng: np.random.Generator) -> Plan:
