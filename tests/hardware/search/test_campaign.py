@@ -11,6 +11,7 @@ from rl_hw_opt.hardware.arithmetic.heap import make_heap
 from rl_hw_opt.hardware.arithmetic.words import Term, Word
 from rl_hw_opt.hardware.netlist.simulate import find_mismatch
 from rl_hw_opt.hardware.search import cooling
+from rl_hw_opt.hardware.search.block_circuit import BlockCircuit
 from rl_hw_opt.hardware.search.campaign import explore as campaign
 from rl_hw_opt.hardware.search.campaign.choices import Choice
 from rl_hw_opt.hardware.search.mapper import Mapper
@@ -27,7 +28,7 @@ class Clock:
         monkeypatch.setattr(time, "perf_counter", lambda: sum(self.spent.values()))
         for owner, name, work, seconds in (
             (Mapper, "construct", "constructing", overhead),
-            (cooling, "anneal", "annealing", 0.02),
+            (BlockCircuit, "anneal", "annealing", 0.02),
             (campaign, "cool", "measuring", overhead),
         ):
             monkeypatch.setattr(owner, name, self.charged(getattr(owner, name), work, seconds))
