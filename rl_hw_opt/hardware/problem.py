@@ -95,8 +95,8 @@ class Problem:
         elif used and selected and not self.conditions.wire_load:
             notes.append(
                 f"Wires follow the library's default model, {used.name}. For a chip of this "
-                f"block's size it would select {selected.name}: set the wire load to '{BY_AREA}' "
-                "for that, or to the name of your chip's model."
+                f"block's size it would select {selected.name}: give --wire-load {BY_AREA} for "
+                "that, or the name of your chip's model."
             )
         return [*notes, *self.library.caveats]
 
@@ -121,7 +121,7 @@ class Problem:
         """The problem that results stored under `key` were made for.
 
         That is this one, unless the first release stored them and chose other cells. Then its
-        choices are spelt out, so that their figures hold and their search can go on.
+        choices are spelt out, so that the designs keep their driver and their cells.
         """
         if key == self.key or key != self.released_key:
             return self

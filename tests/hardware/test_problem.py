@@ -89,6 +89,7 @@ def test_a_misread_librarys_results_open_with_the_cells_that_they_were_made_of(t
     assert problem.key != problem.released_key == "5b4be5a0456d077f"
     stored = problem.as_stored(problem.released_key)
     assert [library.cells[each.driver].name for each in (problem, stored)] == ["BUF_X1", "HOLD"]
+    assert [each.usable[library.index["MIRROR"]] for each in (problem, stored)] == [True, False]
     assert (stored.released_key, stored.cells_key) == (problem.released_key, "3f160400ff8b6573")
 
 

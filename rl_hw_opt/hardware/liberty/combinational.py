@@ -32,7 +32,7 @@ def read_combinational(cell: RawCell) -> Cell:
         inputs=tuple(cell.inputs),
         outputs=tuple(truths),
         truth=tuple(truths.values()),
-        usable=timed and not cell.barred() and all(a.pin != FIRST_OUTPUT for a in reader.arcs),
+        usable=timed and not cell.barred(),
         leakage=leakage(cell, truths),
         pin_caps=tuple(map(cell.capacitances, cell.inputs.values())),
         max_loads=tuple(map(cell.max_load, outputs)),

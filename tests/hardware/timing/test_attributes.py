@@ -60,6 +60,7 @@ def test_a_path_through_both_outputs_of_a_cell_counts(tmp_path, form, carries):
     problem = Problem(adder(3), library)
     netlist = adders_in_a_row(problem, carries)
     delay, times = assert_agrees(problem, netlist), net_times(problem, netlist)
+    assert problem.usable[library.index["MIRROR"]]
     assert critical_path(problem, netlist)[-1].arrival == pytest.approx(delay)
     first_carry = [netlist.outputs[0, 0]] * carries
     assert times.slack[[FIRST_INPUT, *first_carry]] == pytest.approx(0, abs=1e-9)
