@@ -12,7 +12,14 @@ from rl_hw_opt.hardware.liberty.cell import Reason
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
 from rl_hw_opt.hardware.netlist.verilog import write_verilog
 from rl_hw_opt.hardware.problem import Conditions, Problem
-from rl_hw_opt.hardware.timing.measure import critical_path, measure, net_times, power_parts
+from rl_hw_opt.hardware.search.campaign.explore import explore
+from rl_hw_opt.hardware.timing.measure import (
+    critical_path,
+    measure,
+    net_times,
+    power_parts,
+    time_nets,
+)
 from tests.hardware.libraries import (
     EDGES,
     arc,
@@ -64,6 +71,18 @@ def test_a_path_through_both_outputs_of_a_cell_counts(tmp_path, form, carries):
     assert critical_path(problem, netlist)[-1].arrival == pytest.approx(delay)
     first_carry = [netlist.outputs[0, 0]] * carries
     assert times.slack[[FIRST_INPUT, *first_carry]] == pytest.approx(0, abs=1e-9)
+
+
+def test_the_search_uses_such_a_cell_and_keeps_the_librarys_fan_out(tmp_path):
+    text = generic(mirror_adder(), attributes="default_max_fanout : 4;")
+    problem = Problem(multiplier(6), save(tmp_path, text))
+    designs = explore(problem, moves=20_000, workers=1)
+    smallest = min(designs, key=lambda design: design.measures.area)
+    assert (smallest.netlist.cells == problem.library.index["MIRROR"]).sum() >= 10
+    assert assert_agrees(problem, smallest.netlist) == pytest.approx(smallest.measures.delay)
+    assert all(
+        time_nets(problem, each.netlist)["fanout"][FIRST_INPUT:].max() <= 4 for each in designs
+    )
 
 
 def test_conditional_tables_that_cross_between_two_loads_stay_exact(tmp_path):
