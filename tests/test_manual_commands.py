@@ -65,6 +65,7 @@ def readers_files(tmp_path, monkeypatch):
         shutil.copy(KERNELS / "sort.c", source)
     database = [{"directory": "..", "command": "gcc -Os -c parser.c"}]
     Path("build/compile_commands.json").write_text(json.dumps(database))
+    Path("build/Makefile").write_text("firmware.elf:\n\tgcc -Os ../parser.c -o $@\n")
     for script in map(Path, ("test.sh", "build-and-test.sh")):
         script.write_text('#!/bin/sh\ntest -s "$1"\n')
         script.chmod(0o755)

@@ -126,6 +126,7 @@ class Builder:
     def forget(self) -> None:
         """Make the next build compile every file again."""
         self._objects.clear()
+        self._merged = None
 
     def uses_lto(self, recipe: Recipe) -> bool:
         return any(self._is_lto(file, recipe) for file in self.files)

@@ -6,7 +6,7 @@ from functools import partial
 
 from rl_hw_opt.compilers.objects import source_name
 from rl_hw_opt.compilers.shrink import options
-from rl_hw_opt.compilers.shrink.builder import Build
+from rl_hw_opt.compilers.shrink.builder import Build, Builder
 from rl_hw_opt.compilers.shrink.recipe import Recipe
 from rl_hw_opt.compilers.shrink.trials import Trials
 
@@ -19,7 +19,7 @@ class OptionSearch:
 
     def __init__(self, trials: Trials) -> None:
         self._trials, self._builder = trials, trials.builder
-        self._untried = self._flags()
+        self._untried = open_flags(trials.builder, trials.current.recipe)
         self._useless: set[str] = set()
         self.savings: dict[str, Counter[str]] = {}
         """By flag: the bytes that it saved in each function, or cost if negative."""
@@ -57,17 +57,6 @@ class OptionSearch:
                 plans.append((gain, partial(_only_in, chosen, flag)))
         self._trials.climb([move for _, move in sorted(plans, key=lambda p: -p[0])], until)
 
-    def _flags(self) -> list[str]:
-        """Each knob's first value comes before any knob's second."""
-        builder = self._builder
-        knobs = options.open_knobs(builder.compiler.family, builder.user_flags)
-        flags = [knob[n] for n in range(3) for knob in knobs if n < len(knob)]
-        if not builder.project.link:
-            flags = [flag for flag in flags if not flag.startswith("-Wl,")]
-        if not builder.uses_lto(self._trials.current.recipe):
-            flags = [flag for flag in flags if not flag.startswith("-flto")]
-        return flags
-
     def _observe(self, before: Build, after: Build) -> None:
         added = set(after.recipe.flags) - set(before.recipe.flags)
         [flag] = added or set(before.recipe.flags) - set(after.recipe.flags)
@@ -76,6 +65,17 @@ class OptionSearch:
         self.savings[flag].subtract(with_.functions)
         if before.binary.digest == after.binary.digest:
             self._useless.add(flag)
+
+
+def open_flags(builder: Builder, recipe: Recipe) -> list[str]:
+    """The flags to try on a build. Each knob's first value comes before any knob's second."""
+    knobs = options.open_knobs(builder.compiler.family, builder.user_flags)
+    flags = [knob[n] for n in range(max(map(len, knobs))) for knob in knobs if n < len(knob)]
+    if not builder.project.link:
+        flags = [flag for flag in flags if not flag.startswith("-Wl,")]
+    if not builder.uses_lto(recipe):
+        flags = [flag for flag in flags if not flag.startswith("-flto")]
+    return flags
 
 
 def toggle(flag: str, recipe: Recipe) -> Recipe:

@@ -61,7 +61,8 @@ class Trials:
     def build(self, recipes: Sequence[Recipe]) -> list[Build | None]:
         """Build recipes side by side. The smallest becomes `current`, if it beats that."""
         started = time.monotonic()
-        built = list(self._threads.map(self._attempt, recipes))
+        run = self._threads.map if self.jobs > 1 else map  # One job needs no thread.
+        built = list(run(self._attempt, recipes))
         self.budget.used += len(recipes)
         self.budget.batch_seconds = time.monotonic() - started
         self.failures += built.count(None)

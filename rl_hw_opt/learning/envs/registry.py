@@ -38,6 +38,9 @@ ENVIRONMENTS = {
     "GccFunctions-v0": Listing(
         "compilers.settings:GccFunctionsSettings", "compilers.gcc:GccFunctionsEnv"
     ),
+    "CodeSize-v0": Listing(
+        "compilers.settings:CodeSizeSettings", "compilers.code_size:CodeSizeEnv"
+    ),
 }
 _WRAPPERS = ("AllowedActions", "StepLimit", "Patience")  # Innermost first.
 

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -14,9 +15,19 @@ from rl_hw_opt.compilers.gcc.program import Runnable
 from rl_hw_opt.compilers.llvm import compiler_gym_files
 from rl_hw_opt.compilers.parallel import on_every_core
 from rl_hw_opt.compilers.programs import Source, Unit
-from rl_hw_opt.compilers.toolchain import find_clang, find_gcc, find_libllvm
+from rl_hw_opt.compilers.toolchain import (
+    Compiler,
+    find_clang,
+    find_compiler,
+    find_gcc,
+    find_libllvm,
+)
 from rl_hw_opt.errors import InputError, did_you_mean
-from rl_hw_opt.learning.envs.compilers import gcc_benchmarks, inlining_benchmarks
+from rl_hw_opt.learning.envs.compilers import (
+    code_size_benchmarks,
+    gcc_benchmarks,
+    inlining_benchmarks,
+)
 from rl_hw_opt.learning.envs.settings import EnvSettings
 from rl_hw_opt.scratch import Scratch
 
@@ -50,7 +61,7 @@ class CompilerSettings(EnvSettings):
         )
 
     @field_validator(
-        "flags", "baseline_flags", "link_flags", "run", mode="before", check_fields=False
+        "flags", "baseline_flags", "link_flags", "run", "link", mode="before", check_fields=False
     )
     @classmethod
     def _split_words(cls, words: Any) -> Any:
@@ -160,3 +171,38 @@ class GccFunctionsSettings(CompilerSettings):
                 units = tuple(programs.preprocess(file, compiler, flags) for file in files)
                 runnables.append(Runnable(files[0].whole or files[0].name, units, *how))
         return gcc_benchmarks.make(runnables, compiler, self.functions, self.time_limit)
+
+
+class CodeSizeSettings(CompilerSettings):
+    """Try shrink's choices one at a time, on a real object or linked image."""
+
+    scope: Literal["function", "program"] = "function"
+    """An episode tunes one function's inlining and passes, or the whole program's flags."""
+    link: list[str] | None = Field(None, min_length=1)
+    """A command that links {objects} into {image}. With it the files of a folder or a database
+    are one program, and without it each file is an object of its own."""
+    failure_penalty: NonNegativeFloat = 0.0
+    """A choice that does not build gets minus this reward, and the episode goes on."""
+    failure_dir: None = None
+    """Not used, since a failed build is an ordinary outcome here."""
+
+    def find_compiler(self) -> Compiler:
+        return find_compiler(self.compiler) if self.compiler else find_clang()
+
+    def prepare(self) -> list[code_size_benchmarks.Benchmark]:
+        compiler, link = self.find_compiler().path, tuple(self.link or ()) or None
+
+        def portable(source: Source) -> Unit:
+            unit = programs.preprocess(source, compiler, ["-Os", *self.flags])
+            return replace(unit, flags=unit.flags[:-1]) if link else unit  # without its -fno-lto
+
+        projects = []
+        with self.sources() as sources:
+            for _, group in groupby(sources, lambda source: (link and source.whole) or source.path):
+                files = list(group)
+                name, units = (
+                    (link and files[0].whole) or files[0].name,
+                    on_every_core(portable, files),
+                )
+                projects.append(code_size_benchmarks.PortableProject(name, tuple(units), link))
+        return code_size_benchmarks.make(projects, compiler, self.scope == "function")
