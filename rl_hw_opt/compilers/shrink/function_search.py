@@ -35,6 +35,8 @@ def function_choices(builder: Builder, recipe: Recipe) -> list[Steps]:
             families[switches.family(instance)].append(instance)
     choices = [tuple(instances) for instances in families.values() if len(instances) > 1]
     choices += [(instance,) for instances in families.values() for instance in instances]
+    if not any(file.steerable and file.takes_function_flags for file in builder.free):
+        return choices
     flags = (flag for knob in options.open_knobs("gcc", builder.user_flags) for flag in knob)
     steps = (options.step_for(flag, undo=flag in recipe.flags) for flag in flags)
     return choices + [(step,) for step in steps if step]

@@ -67,7 +67,7 @@ def tune_call_sites(trials: Trials, advisor: inlining.Advisor | None, until: flo
     sites: dict[str, bool] = {}
     with suppress(CompilerFailure):
         for each in filter(None, (inlining.inlining_last_calls, advisor)):
-            if trials.budget.spent() < until:
+            if trials.budget.spent(batches=3) < until:  # Asking takes a compile of its own.
                 sites = builder.call_sites(trials.current.recipe, each)
                 proposal = tuple(sorted(key for key, overruled in sites.items() if overruled))
                 trials.climb(
@@ -95,6 +95,7 @@ def _choices(trials: Trials, calls: Sequence[Call], draw: random.Random) -> list
             choices.append(_Choice(callee, False, reach))
         callers = {call.caller for call in own if not call.inlined}
         growth = len(callers) * (sizes[callee] - _LIKELY_FOLDED) - sizes[callee]
+        growth -= _unwind_entry(trials.current)
         if sizes[callee] and callers and callee not in callers and growth < 0:
             choices.append(_Choice(callee, True, reach))
     draw.shuffle(choices)
@@ -122,7 +123,14 @@ def _take_apart(waiting: list[_Choice]) -> list[_Choice]:
 
 
 def _saved(before: Build, after: Build, choice: _Choice) -> int:
-    return sum(before.functions[name] - after.functions[name] for name in choice.reach)
+    gone = bool(before.functions[choice.callee]) - bool(after.functions[choice.callee])
+    code = sum(before.functions[name] - after.functions[name] for name in choice.reach)
+    return code + gone * _unwind_entry(before)
+
+
+def _unwind_entry(build: Build) -> int:
+    """What a function costs an image beyond its code, on average."""
+    return build.binary.unwind // max(1, len(build.functions)) if build.is_image else 0
 
 
 def _with(group: Sequence[_Choice], recipe: Recipe) -> Recipe:

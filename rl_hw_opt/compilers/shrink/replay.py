@@ -108,7 +108,7 @@ def _rebuild_object(stored: RecipeFile, command: CompileCommand, strict: bool, w
 
 
 def _replace_image(stored: RecipeFile, link: LinkCommand, strict: bool, warn: Warn) -> None:
-    if not (image := stored.image):
+    if not (image := stored.image) or not link.input_files():  # such as `cc --version`
         return
     if image.link.output and Path(image.link.output).name != Path(link.output).name:
         return

@@ -22,9 +22,9 @@ def search(trials: Trials, seed: int, advisor: Advisor | None = None) -> None:
     flags, functions = OptionSearch(trials), FunctionSearch(trials, draw)
     while (done := trials.budget.spent()) < 1:
         start, left = trials.current, 1 - done
-        flags.tune_program(until=done + 0.3 * left)
-        flags.tune_files(until=done + 0.35 * left)
-        tune_callees(trials, draw, until=done + 0.55 * left)
+        flags.tune_program(until=done + 0.4 * left)
+        flags.tune_files(until=done + 0.44 * left)
+        tune_callees(trials, draw, until=done + 0.56 * left)
         # A call site of an image costs a whole build, and LTO decides most of them again.
         share = 0.02 if trials.builder.project.link else 0.1
         tune_call_sites(trials, advisor, until=trials.budget.spent() + share * left)

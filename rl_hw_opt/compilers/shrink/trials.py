@@ -67,9 +67,9 @@ class Trials:
         self.budget.batch_seconds = time.monotonic() - started
         self.failures += built.count(None)
         for found in filter(None, built):
-            if found.cost < self.current.cost and self.baselines.allow(found):
+            if _rank(found) < _rank(self.current) and self.baselines.allow(found):
                 self.current = found
-            if found.cost < self.best.cost and self.baselines.allow(found):
+            if _rank(found) < _rank(self.best) and self.baselines.allow(found):
                 self.improvements.append(found)
         self._on_batch()
         return built
@@ -101,3 +101,8 @@ class Trials:
             return self.builder.build(recipe)
         except CompilerFailure:
             return None
+
+
+def _rank(build: Build) -> tuple[int, int]:
+    """Of two builds of one size, the one with fewer steps has fewer that happen to do nothing."""
+    return build.cost, sum(map(len, build.recipe.functions.values()))
