@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from rl_hw_opt import processes
+from rl_hw_opt.jit import helper, kernel
 from rl_hw_opt.jit.alongside import compiled_alongside
 from rl_hw_opt.jit.cache import KEPT_FOR_DAYS, remove_unused
 from rl_hw_opt.jit.fingerprint import fingerprint
@@ -216,3 +217,18 @@ def test_the_module_of_an_extension_type_is_part_of_a_key(tmp_path, monkeypatch)
         module = importlib.import_module("toy_type")
         keys.append(fingerprint(module.Span("span")))
     assert keys[0] == keys[1] != keys[2]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_helper_takes_a_record_and_a_longer_one_without_a_warning(tmp_path, monkeypatch):
+    monkeypatch.setenv("RL_HW_OPT_CACHE", str(tmp_path))
+
+    @helper
+    def first(record):
+        return record.a
+
+    @kernel
+    def both(short, long):
+        return first(short[0]) + first(long[0])
+
+    assert both(np.ones(1, [("a", "i8")]), np.ones(1, [("a", "i8"), ("b", "i8")])) == 2

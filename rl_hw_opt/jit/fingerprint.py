@@ -94,7 +94,8 @@ class _Describer:
             case _Intrinsic():
                 return "intrinsic", self(value._defn)
             case types.BaseTuple():
-                return self(getattr(value, "instance_class", None)), self(list(value))
+                items: Any = value
+                return self(getattr(value, "instance_class", None)), self(list(items))
             case types.Type():
                 own = not _is_toolchain(type(value).__module__)
                 return str(value), self(type(value)) if own else None

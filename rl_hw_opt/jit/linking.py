@@ -65,9 +65,9 @@ class _KernelLibrary(JITCodeLibrary):
 
     def _optimize_final_module(self) -> None:
         """One round at -O2. Unrolling and -O3 would double LLVM's time, for no more speed."""
-        options = llvm.create_pipeline_tuning_options(speed_level=min(config.OPT, 2))
+        options = llvm.create_pipeline_tuning_options(speed_level=min(config.OPT, 2))  # type: ignore[attr-defined]
         options.loop_unrolling = options.loop_interleaving = options.slp_vectorization = False
-        options.loop_vectorization = config.LOOP_VECTORIZE
+        options.loop_vectorization = config.LOOP_VECTORIZE  # type: ignore[attr-defined]
         builder = llvm.create_pass_builder(self._codegen._tm, options)
         passes = builder.getModulePassManager()
         passes.add_refprune_pass()

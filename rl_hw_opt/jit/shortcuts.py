@@ -4,6 +4,7 @@ The changes hold only while one of our kernels compiles, when Numba's lock keeps
 """
 
 import gc
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -37,6 +38,9 @@ def shortcuts() -> Iterator[None]:
         for owner, name, replacement in replacements:
             stack.callback(setattr, owner, name, getattr(owner, name))
             setattr(owner, name, replacement)
+        # Numba says this of a helper's other signatures, while it picks the one that fits exactly.
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", r"(?s).*Record\(.* has been considered a subtype")
         if gc.isenabled():
             stack.callback(gc.enable)
             gc.disable()
