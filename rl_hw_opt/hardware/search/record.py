@@ -11,6 +11,7 @@ from rl_hw_opt.hardware.search.kernels import annealing, building, moves, state
 from rl_hw_opt.hardware.search.kernels.annealing import SweepSettings
 from rl_hw_opt.hardware.search.kernels.exporting import to_netlist
 from rl_hw_opt.hardware.search.kernels.final_adder import key_count
+from rl_hw_opt.hardware.search.kernels.moves import Remaps
 from rl_hw_opt.hardware.search.matching.palette import Palette
 from rl_hw_opt.hardware.timing.measure import Measures
 
@@ -118,7 +119,8 @@ class CircuitRecord:
     def anneal(self, settings: SweepSettings, moves: int) -> int:
         """Sweep until at least `moves` were tried, and say how many were."""
         self.reserve(_with_growth(self.node_count))
-        return annealing.anneal(self.header, settings, moves)
+        remaps: Remaps = True if self.header["has_glue"][0] else None
+        return annealing.anneal(self.header, settings, moves, remaps)
 
     def to_netlist(self, genes: np.ndarray) -> tuple[Netlist, np.ndarray]:
         """The netlist, and the netlist's literal for each signal."""

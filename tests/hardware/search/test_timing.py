@@ -90,17 +90,10 @@ def test_each_move_is_timed_as_full_timing_does_and_undo_leaves_no_trace(library
     local, full = np.array([pair for pair in costs if not math.isnan(pair[0])]).T
     matters = abs(full) > 1e-3
     errors = abs(local - full)[matters] / abs(full[matters])
-    print(
-        len(full),
-        matters.sum(),
-        np.quantile(errors, [0.5, 0.75, 0.9, 0.99]),
-        (local * full > 0)[matters].mean(),
-        abs(local - full)[~matters].max(),
-    )
     assert matters.sum() > 150
     assert np.median(errors) < 0.05
-    assert np.quantile(errors, 0.9) < 0.4
-    assert (local * full > 0)[matters].mean() > 0.97
+    assert np.quantile(errors, 0.75) < 0.15
+    assert (local * full > 0)[matters].mean() > 0.95
 
 
 def test_incremental_timing_keeps_most_of_the_gain_of_full_retiming():

@@ -27,8 +27,8 @@ def _example(annotation: Any) -> object:
 
 def annealer_compiled_alongside(mapper: Mapper) -> AbstractContextManager[None]:
     """The annealer is half of all the compiling, and is the last kernel that a search needs."""
-    _, *settings, _ = anneal.__annotations__.values()
-    arguments = mapper.circuit.header, *map(_example, settings)
+    _, *settings, _, _ = anneal.__annotations__.values()
+    arguments = mapper.circuit.header, *map(_example, settings), None
     return compiled_alongside(anneal, tuple(map(numba.typeof, arguments)))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from rl_hw_opt.hardware.search.kernels.compressing import slot_literal
 from rl_hw_opt.hardware.search.kernels.editing import commit, settle, undo
-from rl_hw_opt.hardware.search.kernels.moves import propose
+from rl_hw_opt.hardware.search.kernels.moves import Remaps, propose
 from rl_hw_opt.hardware.search.kernels.smooth_timer import (
     edit_coupled_drivers,
     restore_sensitivities,
@@ -81,14 +81,14 @@ def _is_worth_it(c: Circuit, k: float, allowance: float) -> bool:
     change, excess = time_edit(c)
     if not timing_cost(c, k, change, excess) <= allowance:
         return False
-    c.total_weight = max(c.total_weight + change, 0.02 * c.total_weight)
+    c.total_weight = max(c.total_weight + change, 0.02 * c.total_weight, c.least_weight)
     restore_sensitivities(c)
     return True
 
 
 @inline
-def _try_move(c: Circuit, index: int, k: float, temperature: float) -> None:
-    propose(c, index)
+def _try_move(c: Circuit, index: int, k: float, temperature: float, remaps: Remaps) -> None:
+    propose(c, index, remaps)
     if c.edited_count == 0:
         return
     settle(c)
@@ -137,8 +137,9 @@ def _is_in_block(c: Circuit, node: Record) -> bool:
 
 
 @helper
-def _sweep(c: Circuit, settings: SweepSettings) -> int:
+def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps) -> int:
     c.price = settings.k * c.area / c.delay
+    c.least_weight = c.total_weight * (c.knobs[20] if c.has_glue else 1e-100)
     tried, visits = 0, settings.visits
     if settings.column != EVERYWHERE:
         visits *= c.order_count / _focus_on(c, settings.column)
@@ -155,13 +156,13 @@ def _sweep(c: Circuit, settings: SweepSettings) -> int:
             if node.alive == 0:
                 break
             if c.node_count - c.free_count + c.headroom < c.capacity:
-                _try_move(c, node.id, settings.k, temperature)
+                _try_move(c, node.id, settings.k, temperature, remaps)
             tried += 1
     return tried
 
 
 @kernel
-def anneal(circuit: np.ndarray, settings: SweepSettings, moves: int) -> int:
+def anneal(circuit: np.ndarray, settings: SweepSettings, moves: int, remaps: Remaps) -> int:
     """Sweep until at least `moves` were tried, and say how many were. Ends fully timed."""
     c = open_circuit(circuit)
     _count_readers(c)
@@ -169,6 +170,6 @@ def anneal(circuit: np.ndarray, settings: SweepSettings, moves: int) -> int:
     if c.timed_with != settings.smoothing:
         retime(c, settings.smoothing)
     while tried < moves and c.area > 0.0:
-        tried += _sweep(c, settings)
+        tried += _sweep(c, settings, remaps)
         retime(c, settings.smoothing)
     return tried

@@ -117,15 +117,19 @@ def _short_term(c: Circuit, count: int, on: int, off: int) -> int:
 
 @helper
 def _long_term(c: Circuit, count: int, on: int, off: int) -> int:
-    """Add candidates greedily until the term avoids `off`, then drop those that it can spare."""
+    """Add candidates greedily until the term avoids `off`, and drop those it can spare; or give 0."""
     term, truth = 0, -1
-    while truth & off != 0:
+    for _ in range(count):
+        if truth & off == 0:
+            break
         best, most = 0, 0.0
         for i in range(count):
             score = count_ones(truth & off & ~c.tables[i]) * count_ones(truth & on & c.tables[i])
             if score * _merit(c, c.candidates[i]) > most:
                 best, most = i, score * _merit(c, c.candidates[i])
         term, truth = term | 1 << c.candidates[best], truth & c.tables[best]
+    if truth & off != 0:
+        return 0
     rest = term
     while rest != 0:
         if term_truth(c, term ^ rest & -rest) & off == 0:
@@ -164,7 +168,10 @@ def _fill_cover(c: Circuit, cover: Record, on: int, off: int) -> int:
             return NO_COVER
         count = _list_candidates(c, left)
         term = _short_term(c, count, left, off)
-        add_term(c, cover, term if term != 0 else _long_term(c, count, left, off))
+        term = term if term != 0 else _long_term(c, count, left, off)
+        if term == 0:
+            return NO_COVER
+        add_term(c, cover, term)
         left &= ~cover.truth[cover.terms - 1]
     for t in range(cover.terms - 2, -1, -1):
         alone = on

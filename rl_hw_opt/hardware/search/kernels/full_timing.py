@@ -31,7 +31,7 @@ def try_one_move(
     c = open_circuit(circuit)
     c.price = k * c.area / c.delay
     if c.nodes[index].alive == 1:
-        propose(c, index)
+        propose(c, index, None)
     if c.edited_count == 0:
         return math.nan
     settle(c)

@@ -1,5 +1,7 @@
 """The annealer's moves. Each opens an edit around one node, or leaves none if it finds no way."""
 
+from typing import Literal, TypeAlias
+
 import numpy as np
 
 from rl_hw_opt.hardware.search.kernels.editing import edit
@@ -33,6 +35,9 @@ from rl_hw_opt.hardware.search.kernels.state import (
 )
 from rl_hw_opt.hardware.search.kernels.swapping import swap
 from rl_hw_opt.jit import helper
+
+# True for a circuit with glue. Given None, Numba does not compile the move that remaps it.
+Remaps: TypeAlias = Literal[True] | None
 
 RESIZE, RESTYLE, SWAP, REDERIVE, MOVE_PIN, BRANCH, BYPASS, RESUBSTITUTE = range(8)
 # How often each move is tried on a node of each role. Other roles only move a pin.
@@ -71,7 +76,7 @@ def _resize(c: Circuit, node: Record) -> None:
 
 
 @helper
-def propose(c: Circuit, index: int) -> None:
+def propose(c: Circuit, index: int, remaps: Remaps) -> None:
     """Open a random edit around a node."""
     node = c.nodes[index]
     if node.block != NO_BLOCK:
@@ -90,7 +95,8 @@ def propose(c: Circuit, index: int) -> None:
     elif move == BYPASS:
         bypass(c, node)
     elif move == RESUBSTITUTE:
-        resubstitute(c, node)
+        if remaps is not None:
+            resubstitute(c, node)
     elif move == REDERIVE:
         derive_otherwise(c, index, delay_price(c, node), style_noise(c))
         match_readers(c, 0)

@@ -187,7 +187,7 @@ def _time_input(c: Circuit, port: Record, net: Record) -> None:
 def _time_output(c: Circuit, port: Record, source: Record, net: Record) -> None:
     """Add the wire and the margins. The tape keeps each edge's factor."""
     for edge in range(2):
-        delay = _wire_delay(source, port.load[edge]) + port.margin[edge]
+        delay = source.wire_resistance * (source.wire_share + port.load[edge]) + port.margin[edge]
         delay += port.margin_by_slew[edge] * source.slew[edge]
         c.tape[edge].factor = fast_exp(delay / c.smoothing) if delay > -math.inf else 0.0
         net.weight[edge] = source.weight[edge] * c.tape[edge].factor
