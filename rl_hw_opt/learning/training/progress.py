@@ -30,7 +30,7 @@ _COLUMNS = {
     RETURN: _Column("return", ".5g", "the mean total reward of recent training episodes"),
     FIXED_RETURN: _Column("agent", ".5g", "the agent's latest mean return from fixed starts"),
     FIXED_RANDOM_RETURN: _Column(
-        "random", ".5g", "random play's from the same starts: an agent above it has learnt"
+        "random", ".5g", "random play's from the same starts: a gain on it shows learning"
     ),
     f"evaluation/{RETURN}": _Column("evaluation", ".5g", "the mean return of RLlib's evaluation"),
     "learners/default_policy/policy_loss": _Column("loss", ".4g", "the policy's training loss"),
@@ -90,7 +90,7 @@ class ProgressDisplay(tune.Callback):
 
     def _show(self, trial: str, result: Mapping[str, Any]) -> None:
         cloning = "timers/offline_sampling_timer" in result  # It has a loss, but takes no steps.
-        hidden = STEPS if cloning else "learners/"
+        hidden = (STEPS, "hypervolume", "front_size") if cloning else ("learners/",)
         columns = [
             name
             for name in _COLUMNS
