@@ -9,6 +9,7 @@ import pytest
 
 import rl_hw_opt as hw
 from rl_hw_opt.hardware import design as job_module
+from rl_hw_opt.hardware import search_run
 from rl_hw_opt.hardware.eda.baseline import Baseline
 from rl_hw_opt.hardware.results import keeper
 from rl_hw_opt.hardware.results.proving import Prover
@@ -44,7 +45,7 @@ def clock(monkeypatch):
     """The job's time passes only when a test says so."""
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
     clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
-    for module in (job_module, keeper, cluster):
+    for module in (job_module, search_run, keeper, cluster):
         monkeypatch.setattr(module, "time", clock)
     return clock
 
@@ -170,7 +171,7 @@ def test_a_failed_yosys_recipe_is_reported_with_its_cause(tmp_path, monkeypatch)
         raise hw.RunError("ABC <crashed>")
 
     monkeypatch.setattr(Baseline, "_cache", lambda *_: tmp_path / "none")
-    monkeypatch.setattr(Baseline, "_synthesise", fail)
+    monkeypatch.setattr(Baseline, "_run_yosys", fail)
     result = hw.design(hw.adder(3), tmp_path, moves=1, baseline_seconds=60)
     assert any("failed" in note and "ABC <crashed>" in note for note in result.notes)
     assert "ABC &lt;crashed&gt;" in result.report.read_text()

@@ -5,10 +5,11 @@ import json
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from rl_hw_opt import processes
 from rl_hw_opt.errors import InputError, RunError
@@ -42,27 +43,36 @@ def recipes(problem: Problem) -> dict[str, Script]:
     return {recipe.name: script(recipe) for recipe in chosen}
 
 
-class Baseline:
-    """Runs the recipes one by one in the background, for at most `seconds`, while in a `with`.
+class RecipeRunner(ABC):
+    """Runs Yosys's recipes one by one in the background, for at most `seconds`, while in a `with`.
 
     A recipe ends in `measures`, or in `failures` with the cause, or in neither if time ran out.
-    Measures are cached on disk, so a later run goes on from where this one stopped. `netlists`
-    holds those that this run made, which is all of them if it is `afresh`.
+    Results are cached on disk under `key`, so a later run goes on from where this one stopped.
     """
 
     def __init__(
-        self, problem: Problem, seconds: float, stages: int = 1, afresh: bool = False
+        self, key: str, scripts: dict[str, Script], seconds: float, afresh: bool = False
     ) -> None:
-        self.problem, self._seconds = problem, seconds
-        self.recipes = recipes(problem) if stages == 1 else {}  # Yosys places no registers.
+        self._key, self.recipes, self._seconds = key, scripts, seconds
         self.measures: dict[str, Measures] = {}
-        self.netlists: dict[str, Netlist] = {}
         self.failures: dict[str, str] = {}
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._work, daemon=True)
-        for name, script in () if afresh else self.recipes.items():
+        for name, script in () if afresh else scripts.items():
             with suppress(OSError, ValueError, TypeError):
-                self.measures[name] = Measures(*json.loads(self._cache(script).read_text()))
+                self._keep(name, json.loads(self._cache(script).read_text()))
+
+    @abstractmethod
+    def _prepared(self, script: Script, target: float | None) -> AbstractContextManager[Path]:
+        """A folder in which `yosys.COMMAND` runs the script."""
+
+    @abstractmethod
+    def _measured(self, name: str, folder: Path) -> Any:
+        """What to cache of the netlist that Yosys left in the folder."""
+
+    def _keep(self, name: str, result: Any) -> None:
+        """Take in what `_measured` gave, now or in an earlier run."""
+        self.measures[name] = Measures(*result)
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -76,7 +86,7 @@ class Baseline:
         self._thread.join()
 
     def _cache(self, script: Script) -> Path:
-        origin = repr((self.problem.key, script, version("pyosys"), version("rl-hw-opt")))
+        origin = repr((self._key, script, version("pyosys"), version("rl-hw-opt")))
         return cache_folder() / "yosys" / f"{hashlib.sha256(origin.encode()).hexdigest()[:24]}.json"
 
     def _work(self) -> None:
@@ -85,20 +95,17 @@ class Baseline:
             if name in self.measures or not self._may_go_on(deadline):
                 continue
             try:
-                if netlist := self._synthesise(script, deadline):
-                    self._keep(name, netlist)
+                with self._prepared(script, self._target(script)) as folder:
+                    if not self._run_yosys(folder, deadline):
+                        return
+                    self._keep(name, result := self._measured(name, folder))
+                with suppress(RunError):  # The result stands without a cache.
+                    write_atomically(self._cache(script), json.dumps(result))
             except (InputError, RunError) as error:
                 self.failures[name] = str(error)
 
     def _may_go_on(self, deadline: float) -> bool:
         return time.monotonic() < deadline and not self._stop.is_set()
-
-    def _keep(self, name: str, netlist: Netlist) -> None:
-        if mismatch := find_mismatch(self.problem, netlist):
-            raise RunError(f"Yosys's netlist is wrong: {mismatch.describe(self.problem.function)}.")
-        self.netlists[name], self.measures[name] = netlist, measure(self.problem, netlist)
-        with suppress(RunError):  # The result stands without a cache.
-            write_atomically(self._cache(self.recipes[name]), json.dumps(self.measures[name]))
 
     def _target(self, script: Script) -> float | None:
         if script.mapping != MAPPINGS["relaxed"]:
@@ -107,24 +114,46 @@ class Baseline:
             raise RunError(f"It takes its delay target from '{PACE.name}', which failed.")
         return RELAXATION * self.measures[PACE.name].delay
 
-    def _synthesise(self, script: Script, deadline: float) -> Netlist | None:
-        verilog, limit = operator_verilog(self.problem.function), SECONDS_PER_RECIPE
-        with yosys.prepared(self.problem, verilog, script, [self._target(script)]) as folder:
-            log, last_moment = folder / "log", time.monotonic() + limit
-            with (
-                log.open("wb") as output,
-                processes.started(
-                    yosys.COMMAND, cwd=folder, stdout=output, stderr=subprocess.STDOUT
-                ) as process,
-            ):
-                while process.poll() is None:
-                    if not self._may_go_on(deadline):
-                        return None
-                    if time.monotonic() > last_moment:
-                        raise RunError(f"Yosys was stopped after {limit:g} s.")
-                    self._stop.wait(0.02)
-            if process.returncode:
-                lines = log.read_text(errors="replace").strip().splitlines() or ["no message"]
-                cause = next((line for line in lines if "ERROR" in line), lines[-1])
-                raise RunError(f"Yosys failed with status {process.returncode}: {cause[:300]}")
-            return yosys.read_result(self.problem, folder, 0)
+    def _run_yosys(self, folder: Path, deadline: float) -> bool:
+        """Whether it ended in time."""
+        log, last_moment = folder / "log", time.monotonic() + SECONDS_PER_RECIPE
+        with (
+            log.open("wb") as output,
+            processes.started(
+                yosys.COMMAND, cwd=folder, stdout=output, stderr=subprocess.STDOUT
+            ) as process,
+        ):
+            while process.poll() is None:
+                if not self._may_go_on(deadline):
+                    return False
+                if time.monotonic() > last_moment:
+                    raise RunError(f"Yosys was stopped after {SECONDS_PER_RECIPE:g} s.")
+                self._stop.wait(0.02)
+        if process.returncode:
+            lines = log.read_text(errors="replace").strip().splitlines() or ["no message"]
+            cause = next((line for line in lines if "ERROR" in line), lines[-1])
+            raise RunError(f"Yosys failed with status {process.returncode}: {cause[:300]}")
+        return True
+
+
+class Baseline(RecipeRunner):
+    """For one block. `netlists` holds those that this run made: all of them, if it is `afresh`."""
+
+    def __init__(
+        self, problem: Problem, seconds: float, stages: int = 1, afresh: bool = False
+    ) -> None:
+        self.problem = problem
+        self.netlists: dict[str, Netlist] = {}
+        scripts = recipes(problem) if stages == 1 else {}  # Yosys places no registers.
+        super().__init__(problem.key, scripts, seconds, afresh)
+
+    def _prepared(self, script: Script, target: float | None) -> AbstractContextManager[Path]:
+        verilog = operator_verilog(self.problem.function)
+        return yosys.prepared(self.problem, verilog, script, [target])
+
+    def _measured(self, name: str, folder: Path) -> Measures:
+        netlist = yosys.read_result(self.problem, folder, 0)
+        if mismatch := find_mismatch(self.problem, netlist):
+            raise RunError(f"Yosys's netlist is wrong: {mismatch.describe(self.problem.function)}.")
+        self.netlists[name] = netlist
+        return measure(self.problem, netlist)

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
@@ -119,14 +119,24 @@ def read_result(problem: Problem, folder: Path, target: int) -> Netlist:
 
 
 def _netlist(problem: Problem, module: dict[str, Any]) -> Netlist:
-    """The cells that the output depends on, in order."""
     ports = module["ports"]
     inputs = [bit for operand in problem.function.operands for bit in ports[operand.name]["bits"]]
     nets = {"0": 0, "1": 1} | {bit: net for net, bit in enumerate(inputs, FIRST_INPUT)}
-    cells = [(cell["type"], *_pins(cell["connections"])) for cell in module["cells"].values()]
+    gates = mapped_gates(problem, module["cells"].values(), nets, ports[OUTPUT_PORT]["bits"])
+    return Netlist.from_gates(gates, [nets[bit] for bit in ports[OUTPUT_PORT]["bits"]], len(nets))
+
+
+def mapped_gates(
+    problem: Problem, mapped: Iterable[dict[str, Any]], nets: dict[Any, int], ends: Iterable[Any]
+) -> list[GateRow]:
+    """Those of ABC's cells that the `ends` depend on, in order.
+
+    `nets` numbers the bits of Yosys's JSON at which the logic starts, and gains the others.
+    """
+    cells = [(cell["type"], *_pins(cell["connections"])) for cell in mapped]
     drivers = {bit: i for i, (_, _, outputs) in enumerate(cells) for bit in outputs}
     reads: dict[int, list[int]] = {}
-    pending = [drivers[bit] for bit in ports[OUTPUT_PORT]["bits"] if bit not in nets]
+    pending = [drivers[bit] for bit in ends if bit not in nets]
     while pending:
         if (i := pending.pop()) not in reads:
             reads[i] = [drivers[bit] for bit in cells[i][1] if bit not in nets]
@@ -139,7 +149,7 @@ def _netlist(problem: Problem, module: dict[str, Any]) -> Netlist:
             gates.append((inverter(problem), sources, [between]))
             sources = [between]
         gates.append((int(kind[1:]), sources, [nets.setdefault(b, len(nets)) for b in outputs]))
-    return Netlist.from_gates(gates, [nets[bit] for bit in ports[OUTPUT_PORT]["bits"]], len(nets))
+    return gates
 
 
 def _pins(connections: dict[str, list[Any]]) -> tuple[list[Any], list[Any]]:

@@ -10,7 +10,7 @@ from rl_hw_opt.hardware.results.verdict import Verdict
 from rl_hw_opt.hardware.timing.measure import Measures
 
 if TYPE_CHECKING:
-    from rl_hw_opt.hardware.eda.baseline import Baseline
+    from rl_hw_opt.hardware.eda.baseline import RecipeRunner
 
 _SAME = 1e-6  # Figures that differ by less, as a share, differ by rounding alone.
 
@@ -39,7 +39,7 @@ class YosysResults(NamedTuple):
     recipe_count: int  # with those that ran out of time
 
     @classmethod
-    def of(cls, baseline: "Baseline") -> "YosysResults":
+    def of(cls, baseline: "RecipeRunner") -> "YosysResults":
         return cls(dict(baseline.measures), dict(baseline.failures), len(baseline.recipes))
 
     def notes(self) -> list[str]:
