@@ -11,7 +11,7 @@ from rl_hw_opt.learning.envs.registry import register_with_gymnasium
 from rl_hw_opt.moved import keep_old_paths_importing
 
 _PUBLIC = {
-    "workflows.hardware": ("design", "explore", "hand_off", "score", "verify"),
+    "workflows.hardware": ("design", "explore", "hand_off", "score", "synth", "verify"),
     "hardware.job": ("Interrupted",),
     "hardware.arithmetic.function": (
         "Function",

@@ -160,16 +160,13 @@ def synth(
 
 def verify(path: Where, *, library: Several = ()) -> "Verification":
     """Prove and measure again a front with its hand-offs, a hand-off, or one netlist of either."""
+    from rl_hw_opt.hardware.synth.verifying import is_design_hand_off, verify_design
     from rl_hw_opt.hardware.verify import locate, verify_block
 
     target = locate(Path(path))
-    match kind_of(target.front) if target.front else None:
-        case "synth" if target.front:
-            from rl_hw_opt.hardware.synth.verifying import verify_design
-
-            return verify_design(target.front, target.netlist, listed(library))
-        case _:
-            return verify_block(target, listed(library))
+    if kind_of(target.front) == "synth" if target.front else is_design_hand_off(target.modules[0]):
+        return verify_design(target, listed(library))
+    return verify_block(target, listed(library))
 
 
 def hand_off(
@@ -185,6 +182,17 @@ def hand_off(
     """Write what a chip flow needs, for some of a front's `designs` or for all."""
     HandOff(module, 2 if stages is None else stages, enable)
     match kind_of(Path(front)):
+        case "synth":
+            from rl_hw_opt.hardware.synth.outputs.handoff import hand_off_design
+
+            flags = {"--module": module, "--stages": stages, "--enable": enable or None}
+            if given := [flag for flag, value in flags.items() if value is not None]:
+                raise InputError(
+                    f"{given[0]} is not for a front of synth, whose netlists keep the RTL's name, "
+                    "ports and registers. Leave it out, or change the RTL."
+                )
+            folder = None if out is None else Path(out)
+            return hand_off_design(Path(front), designs, folder, listed(library))
         case _:
             from rl_hw_opt.hardware.handoff import hand_off_block
             from rl_hw_opt.hardware.results.folder import StoredFront
@@ -204,6 +212,10 @@ def report(front: Where, *, library: Several = (), baseline_seconds: float = 600
     """Write a front's report again, after giving Yosys at most `baseline_seconds`."""
     check_numbers(False, baseline_seconds=baseline_seconds)
     match kind_of(Path(front)):
+        case "synth":
+            from rl_hw_opt.hardware.synth.outputs.report import report_design
+
+            return report_design(Path(front), listed(library), baseline_seconds)
         case _:
             from rl_hw_opt.hardware.results.folder import StoredFront
             from rl_hw_opt.hardware.results.report import report_block

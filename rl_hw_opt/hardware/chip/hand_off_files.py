@@ -1,7 +1,7 @@
 """A hand-off's own records, `NAME.json` and `NAME_proof.json`, and the rules for its folder."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -34,15 +34,18 @@ class ProofFile(StoredFile, ProblemRecord):
     digests: dict[str, str]  # of each of the other files, by how its name ends
 
     def changed_files(self, folder: Path, module: str) -> list[Path]:
-        """Those that are not as they were written. Line ends make no difference."""
-        paths = {ending: folder / f"{module}{ending}" for ending in self.digests}
-        return [
-            path
-            for ending, path in paths.items()
-            if path.is_file()
-            and digest(path.read_text(encoding="utf-8-sig", errors="replace"))
-            != self.digests[ending]
-        ]
+        return changed_files(folder, module, self.digests)
+
+
+def changed_files(folder: Path, module: str, digests: Mapping[str, str]) -> list[Path]:
+    """Those that are not as they were written. Line ends make no difference."""
+    paths = {ending: folder / f"{module}{ending}" for ending in digests}
+    return [
+        path
+        for ending, path in paths.items()
+        if path.is_file()
+        and digest(path.read_text(encoding="utf-8-sig", errors="replace")) != digests[ending]
+    ]
 
 
 def digest(text: str) -> str:

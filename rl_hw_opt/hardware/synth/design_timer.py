@@ -31,6 +31,8 @@ class DesignTiming(NamedTuple):
     arrivals: Floats  # by net
     slacks: Floats
     end_slacks: Floats  # by end and edge
+    end_periods: Floats  # the least period that each end allows; minus infinity if it is not timed
+    critical_end: tuple[int, int] | None  # and its edge, unless no path is timed
 
 
 class Boundary(NamedTuple):
@@ -73,13 +75,11 @@ class DesignTimer:
         flops = self._flops(netlist)
         nets, by_group = self._propagated(netlist, self._loads(flops))
         checks = self._setups(flops, nets["slew"][ends]) + self._wire_delays(flops, nets[ends])
-        periods = [
-            ((each[ends] + checks + group.margins[:, None]) / group.shares[:, None]).max(
-                initial=0.0
-            )
-            for group, each in zip(self.groups, by_group, strict=True)
-        ]
-        period = float(max(periods, default=0.0))
+        periods = np.full((len(by_group), len(ends), 2), -np.inf)
+        for own, group, arrival in zip(periods, self.groups, by_group, strict=True):
+            needed = (arrival[ends] + checks + group.margins[:, None]) / group.shares[:, None]
+            np.copyto(own, needed, where=arrival[ends] > NEVER / 2)
+        period, critical_end = float(periods.max(initial=0.0)), None
         arrivals, slacks = np.zeros(len(nets)), np.full(len(nets), np.inf)
         end_slacks = np.full((len(ends), 2), np.inf)
         for group, arrival in zip(self.groups, by_group, strict=True):
@@ -91,14 +91,16 @@ class DesignTimer:
             arrivals = np.maximum(arrivals, arrival.max(axis=1))
             slacks = np.minimum(slacks, (required - arrival).min(axis=1))
             end_slacks = np.minimum(end_slacks, due - arrival[ends])
-        if by_group:
-            nets["arrival"] = by_group[int(np.argmax(periods))]
+        if np.isfinite(periods).any():
+            critical, end, edge = map(int, np.unravel_index(periods.argmax(), periods.shape))
+            nets["arrival"], critical_end = by_group[critical], (end, edge)
         area, violation = area_and_violation(
             problem.tables, gates, nets, problem.driver, self.shell.input_count,
             problem.conditions.max_fanout or 0,
         )  # fmt: skip
         measures = Measures(round(area, 6), period, self._power(netlist, nets, flops), violation)
-        return DesignTiming(measures, nets, arrivals, slacks, end_slacks)
+        end_periods = periods.max(axis=(0, 2), initial=-np.inf)
+        return DesignTiming(measures, nets, arrivals, slacks, end_slacks, end_periods, critical_end)
 
     def boundary(self, netlist: Netlist, period: float) -> Boundary:
         """What gives this netlist, and any like it, its true slacks against `period`."""

@@ -5,17 +5,20 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.conditions import Conditions
 from rl_hw_opt.hardware.liberty.library import Library
+from rl_hw_opt.hardware.problem_record import LibraryRecord, Sources, StoredConditions
 from rl_hw_opt.hardware.results.front_file import FrontFile
 from rl_hw_opt.hardware.rtl.design_files import DesignFiles
 from rl_hw_opt.hardware.rtl.elaboration import Elaborated, elaborate
 from rl_hw_opt.hardware.rtl.merging import heap_bits
 from rl_hw_opt.hardware.rtl.reading import read_module
+from rl_hw_opt.hardware.synth.delivery import ProofGuide
 from rl_hw_opt.hardware.synth.shell import Shell
-from rl_hw_opt.stored import Record
+from rl_hw_opt.stored import Record, StoredFile
 
 SYNTH = "synth"
 MAX_SIZE = 400_000  # gates, flip-flops and bits to add, as the RTL is written
@@ -51,15 +54,36 @@ class RtlRecord(Record):
     sdc: str | None
     hashes: dict[str, str]  # SHA-256, of each file that was read
     digest: str  # of the elaborated design
-    folder: str  # where the front was written
+    folder: str  # where this record was written
+
+    @classmethod
+    def of(
+        cls,
+        files: DesignFiles,
+        clocks: Sequence[str],
+        sdc: Path | str | None,
+        design: tuple[Shell, Elaborated],
+        folder: Path,
+    ) -> "RtlRecord":
+        """`design` is what `load_design` has just made of the files."""
+        (shell, elaborated), sdc = design, sdc and os.path.abspath(sdc)
+        read = dict.fromkeys([*files.files, *elaborated.files(), *filter(None, [sdc])])
+        return cls(
+            files=files,
+            clocks=list(clocks),
+            sdc=sdc,
+            hashes=file_hashes(read),
+            digest=shell.module.digest,
+            folder=str(folder.absolute()),
+        )
 
     def moved_to(self, folder: Path) -> "RtlRecord":
-        """A file that is gone is looked for where it would be if it had moved with the front."""
+        """A file that is gone is looked for where it would be if it had moved with the netlists."""
 
         def found(path: str) -> str:
             moved = os.path.normpath(folder.absolute() / os.path.relpath(path, self.folder))
             if not (there := next(filter(os.path.exists, (path, moved)), None)):
-                raise InputError(f"{path} is gone, and the front in {folder} was made from it.")
+                raise InputError(f"{path} is gone, and the netlists in {folder} were made from it.")
             return there
 
         paths = {
@@ -70,13 +94,29 @@ class RtlRecord(Record):
         return self.model_copy(update=changes)
 
 
-class DesignFront(FrontFile):
-    rtl: RtlRecord
+class DesignSources(Record):
+    """All that a netlist was made from."""
 
-    def load(self, path: Path, library: Sequence[str | Path] = ()) -> tuple[Shell, Elaborated]:
-        """Read the RTL, the library and the SDC again. `path` is this file's."""
+    rtl: RtlRecord
+    library: LibraryRecord
+    conditions: StoredConditions
+
+    def load(self, path: Path, library: Sources = ()) -> tuple[Shell, Elaborated]:
+        """Read the RTL, the library and the SDC again. `path` is this record's file."""
         rtl = self.rtl.moved_to(path.parent)
         sdc = Path(rtl.sdc) if rtl.sdc else None
         return load_design(
             rtl.files, self.library.load(path, library), self.conditions, rtl.clocks, sdc
         )
+
+
+class DesignFront(FrontFile, DesignSources):
+    notes: list[str] = []  # noqa: RUF012  Pydantic copies it.
+
+
+class HandOffProof(StoredFile, DesignSources):
+    """A hand-off's `NAME_proof.json`: with it, `verify` needs no front."""
+
+    kind: Literal["synth"] = "synth"
+    guide: ProofGuide
+    digests: dict[str, str]  # of each of the other files, by how its name ends

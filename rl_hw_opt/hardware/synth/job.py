@@ -1,40 +1,43 @@
 """`synth`: a design's RTL is read, searched, proven and written, all within one allowance."""
 
-import math
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from rl_hw_opt.errors import RunError
+from rl_hw_opt.files import write_atomically
 from rl_hw_opt.hardware.conditions import Conditions
-from rl_hw_opt.hardware.design import rare_collections
 from rl_hw_opt.hardware.job import (
     Allowance,
     Cluster,
-    Interrupted,
     OnNote,
     OnProgress,
     Progress,
-    Workers,
 )
-from rl_hw_opt.hardware.liberty.library import GENERIC, load_library
+from rl_hw_opt.hardware.liberty.library import load_library
 from rl_hw_opt.hardware.problem_record import LibraryRecord, Sources
-from rl_hw_opt.hardware.results.front_file import RESULT_NAMES, FrontFile, FrontFiles
-from rl_hw_opt.hardware.results.outcomes import FoundDesign, SearchResult, YosysResults
+from rl_hw_opt.hardware.results.front_file import DESIGNS, FRONT_FILE, FrontFiles
+from rl_hw_opt.hardware.results.outcomes import Checked, FoundDesign, SearchResult, YosysResults
 from rl_hw_opt.hardware.results.verdict import judge
 from rl_hw_opt.hardware.rtl.design_files import DesignFiles
 from rl_hw_opt.hardware.search.campaign.warm_up import warm_up
 from rl_hw_opt.hardware.search.objective import Goal
+from rl_hw_opt.hardware.search_run import SearchRun, writing_front
 from rl_hw_opt.hardware.synth.delivery import ProvenDesign
 from rl_hw_opt.hardware.synth.design_timer import DesignTimer
-from rl_hw_opt.hardware.synth.front import SYNTH, RtlRecord, file_hashes, load_design
+from rl_hw_opt.hardware.synth.front import SYNTH, DesignFront, RtlRecord, load_design
+from rl_hw_opt.hardware.synth.outputs.baseline import DesignBaseline
+from rl_hw_opt.hardware.synth.outputs.check_script import CHECK, check_script
+from rl_hw_opt.hardware.synth.outputs.proof_log import LOG_FILE, proof_log
+from rl_hw_opt.hardware.synth.outputs.sdc import SDC_FILE, rounded_up, timing_sdc
 from rl_hw_opt.hardware.synth.proving import FrontProver, listing
 from rl_hw_opt.hardware.synth.search import DesignSearch
-from rl_hw_opt.out_folder import holds_result, locked, set_aside
+from rl_hw_opt.hardware.synth.verifying import RecheckedDesign
 
-_FIXED_SECONDS = 1.5  # for the report, and for Python to start and exit
+_FIXED_SECONDS = 1.5  # for the plot, and for Python to start and exit
+_WRITING = 0.5  # the time for the files and one design's report, as a share of that for a proof
+_SECONDS_AFTER_A_STOP = 5.0
 _CLOSING_SHARE = 0.2  # of the budget, at most, for the last proofs
 _PROOFS = 10  # that the closing should have time for
 _SAVING_GAP = 25  # A search runs this many times as long as a save takes, before the next.
@@ -59,21 +62,17 @@ class SynthJob:
 
 def synthesise(job: SynthJob) -> SearchResult:
     """On Ctrl-C, raises `Interrupted` once the best designs so far are written."""
-    with locked(job.out), rare_collections():
-        holds_result(job.out, RESULT_NAMES, FrontFile.read)
+    with writing_front(job.out):
         return _SynthRun(job).run()
 
 
-class _SynthRun:
+class _SynthRun(SearchRun):
     def __init__(self, job: SynthJob) -> None:
-        self.job, self.allowance = job, job.allowance
-        self.seconds = job.allowance.seconds or math.inf
-        self.deadline = job.allowance.started_at + self.seconds
-        self.notes: list[str] = []
-        self.library = load_library(job.library)
-        self.shell, self.elaborated = load_design(
-            job.files, self.library, job.conditions, job.clocks, job.sdc
-        )
+        super().__init__(job.allowance, job.on_note)
+        self.job, self.library = job, load_library(job.library)
+        design = load_design(job.files, self.library, job.conditions, job.clocks, job.sdc)
+        self.shell, self.elaborated = design
+        self.rtl = RtlRecord.of(job.files, job.clocks, job.sdc, design, job.out)
         self.timer = DesignTimer(self.shell)
         self.goal = job.goal
         if self.shell.stated.clocks and not job.goal.is_aimed:
@@ -81,50 +80,34 @@ class _SynthRun:
         self.prover = FrontProver(self.timer, self.goal, self._note)
 
     def run(self) -> SearchResult:
-        job, module = self.job, self.shell.module
+        job, shell, allowance = self.job, self.shell, self.allowance
         self._introduce()
-        self.deadline += warm_up(self.shell.problem)
-        with self._workers() as workers:
-            search = DesignSearch(self.timer, self.goal, self.allowance.seed, job.booth, workers)
-            search.construct(self.allowance.seconds)
-            first = self.prover.prove(search.front(), 0.0)
-            files = self._open_folder(first)
-            stop = self._search(search, files)
-        least = time.monotonic() + _CLOSING_SHARE * self.seconds
-        proven = self.prover.prove(
-            search.front(), max(self.deadline - _FIXED_SECONDS, least), at_least=3
-        )
-        if self.prover.skipped:
-            self._note(
-                f"There was no time to prove {self.prover.skipped} more designs, which are left "
-                "out. Give more --seconds for a fuller front."
-            )
-        verdict = judge(
-            [each.measures for each in proven], self.goal.target_delay, self.goal.max_area
-        )
-        files.write(
-            list(map(listing, proven)), final=True, goal=asdict(self.goal) | verdict._asdict()
-        )
-        yosys, report = YosysResults({}, {}, 0), job.out / "report.html"
+        self.deadline += warm_up(shell.problem)
+        with DesignBaseline(shell, self.elaborated.rtlil, allowance.baseline_seconds) as baseline:
+            with self._workers(job.cluster, shell.problem) as workers:
+                search = DesignSearch(self.timer, self.goal, allowance.seed, job.booth, workers)
+                search.construct(allowance.seconds)
+                files = self._open_folder(self.prover.prove(search.front(), 0.0))
+                self._search(search, files)
+            proven = self._despite_one_interrupt(partial(self._prove_last, search))
+            ours = [each.measures for each in proven]
+            verdict = judge(ours, self.goal.target_delay, self.goal.max_area)
+            goal = asdict(self.goal) | verdict._asdict()
+            files.write(list(map(listing, proven)), final=True, goal=goal, notes=self.notes)
+            front = DesignFront.read(job.out / FRONT_FILE)
+            self._write_companions(front, proven, verdict.chosen)
+            self._wait_for(baseline)
+        yosys = YosysResults.of(baseline)
+        self._note(*yosys.notes(), *baseline.unmatched_note(ours))
+        report = self._report(front, proven, baseline)
         found = [
-            FoundDesign(job.out / "designs" / f"{number}.v", each.measures, (each.guide.form,))
-            for number, each in enumerate(proven)
+            FoundDesign(job.out / listed.netlist, each.measures, (each.guide.form,))
+            for listed, each in zip(front.designs, proven, strict=True)
         ]
-        result = SearchResult(
-            found, verdict, job.out, report, bool(module.registers), yosys, self.notes
+        clocked = bool(shell.module.registers)
+        return self._delivered(
+            SearchResult(found, verdict, job.out, report, clocked, yosys, self.notes)
         )
-        if isinstance(stop, KeyboardInterrupt):
-            raise Interrupted(result)
-        if stop:
-            raise RunError(
-                f"The search failed: {stop!r}\nThe best designs until then are in {job.out}."
-            ) from stop
-        return result
-
-    def _note(self, *notes: str) -> None:
-        for note in notes:
-            self.notes.append(note)
-            self.job.on_note(note)
 
     def _introduce(self) -> None:
         module, constraints = self.shell.module, self.shell.constraints
@@ -133,38 +116,21 @@ class _SynthRun:
             f"Synthesising {module.name} on {self.library.name}: {len(module.operators)} operators "
             f"and {len(module.registers)} flip-flops{f', clocked by {clocks}' * bool(clocks)}."
         )
-        if self.library.name == GENERIC:
-            self._note("This built-in library is no real process. Give your own with --library.")
-        self._note(*self.shell.problem.notes(), *module.notes, *self.shell.notes())
+        self._note_library(self.shell.problem)
+        self._note(*module.notes, *self.shell.notes())
+        if self.job.sdc and not self.shell.stated.clocks:
+            self._note(
+                f"{self.job.sdc} has no create_clock, so it sets no period to aim for. "
+                "Add one, or give --target-delay."
+            )
         self._note(*(f"{each.where}: not honoured: {each.what}" for each in constraints.ignored))
 
-    @contextmanager
-    def _workers(self) -> Iterator[Workers]:
-        problem, here = self.shell.problem, nullcontext(Workers(None, self.allowance.workers))
-        with self.job.cluster(problem) if self.job.cluster else here as workers:
-            if executor := workers.executor:
-                calls = [executor.submit(warm_up, problem) for _ in range(workers.size or 1)]
-                self.deadline += workers.waited + max(each.result() for each in calls)
-            yield workers
-
     def _open_folder(self, first: Sequence[ProvenDesign]) -> FrontFiles:
-        """An earlier result is moved only once a first proven netlist can take its place."""
         job = self.job
-        if aside := set_aside(job.out, RESULT_NAMES, FrontFile.read):
-            self._note(f"The earlier result is now in {aside}.")
-        sdc = job.sdc and str(job.sdc.absolute())
-        read = dict.fromkeys([*job.files.files, *self.elaborated.files(), *filter(None, [sdc])])
-        rtl = RtlRecord(
-            files=job.files,
-            clocks=list(job.clocks),
-            sdc=sdc or None,
-            hashes=file_hashes(map(str, read)),
-            digest=self.shell.module.digest,
-            folder=str(job.out.absolute()),
-        )
+        self._set_aside_earlier(job.out)
         header = {
             "kind": SYNTH,
-            "rtl": rtl.model_dump(mode="json"),
+            "rtl": self.rtl.model_dump(mode="json"),
             "library": LibraryRecord.of(self.library, job.library).model_dump(),
             "conditions": job.conditions.to_json(),
             "goal": asdict(self.goal),
@@ -175,9 +141,14 @@ class _SynthRun:
         files.write(list(map(listing, first)))
         return files
 
-    def _search(self, search: DesignSearch, files: FrontFiles) -> BaseException | None:
-        """Returns what stopped it early, if anything."""
-        seconds, saved_at = self._search_seconds(), time.monotonic()
+    @property
+    def _writing_seconds(self) -> float:
+        """For all that follows the last proof."""
+        return _FIXED_SECONDS + _WRITING * self.prover.seconds_each
+
+    def _search(self, search: DesignSearch, files: FrontFiles) -> None:
+        proving = min(_PROOFS * self.prover.seconds_each, _CLOSING_SHARE * self.seconds)
+        seconds, saved_at = self._search_seconds(proving + self._writing_seconds), time.monotonic()
 
         def progress(done: float) -> None:
             nonlocal saved_at
@@ -189,20 +160,44 @@ class _SynthRun:
                 files.write(list(map(listing, self.prover.prove(front, 0.0))))
                 saved_at = time.monotonic()
 
-        try:
+        with self._stoppable():
             if seconds != 0:
                 search.run(seconds, self.allowance.moves, progress)
-        except KeyboardInterrupt as interrupt:
-            self._note("Interrupted. Proving and saving the best designs so far.")
-            return interrupt
-        except Exception as error:
-            return error
-        return None
 
-    def _search_seconds(self) -> float | None:
-        if self.allowance.moves:
-            return None
-        closing = min(_PROOFS * self.prover.seconds_each, _CLOSING_SHARE * self.seconds)
-        if not (seconds := max(self.deadline - closing - _FIXED_SECONDS - time.monotonic(), 0.0)):
-            self._note(f"Warning: {self.seconds:g} s leave no time to search. Give more.")
-        return seconds
+    def _prove_last(self, search: DesignSearch) -> list[ProvenDesign]:
+        """However late it is, proving gets its share. After Ctrl-C it gets only a few seconds."""
+        now = time.monotonic()
+        until = max(self.deadline - self._writing_seconds, now + _CLOSING_SHARE * self.seconds)
+        if self.stop:
+            until = min(until, now + _SECONDS_AFTER_A_STOP)
+        proven = self.prover.prove(search.front(), until, at_least=1 if self.stop else 3)
+        self._note_unproven(self.prover.skipped)
+        return proven
+
+    def _write_companions(
+        self, front: DesignFront, proven: Sequence[ProvenDesign], chosen: int
+    ) -> None:
+        """Beside the netlists: their SDC, the proof's log, and the chosen one's check."""
+        folder, names = self.job.out / DESIGNS, [Path(each.netlist).name for each in front.designs]
+        period = self.goal.target_delay or rounded_up(proven[chosen].measures.delay)
+        script = f"{chosen}{CHECK}"
+        files = {
+            SDC_FILE: timing_sdc(self.shell, period),
+            script: check_script(self.shell, front.library, proven[chosen], names[chosen]),
+            LOG_FILE: proof_log(front, dict(zip(names, proven, strict=True)), script),
+        }
+        for name, text in files.items():
+            write_atomically(folder / name, text)
+
+    def _report(
+        self, front: DesignFront, proven: Sequence[ProvenDesign], baseline: DesignBaseline
+    ) -> Path:
+        from rl_hw_opt.hardware.synth.outputs.report import render_report
+
+        designs = [
+            RecheckedDesign(Checked(self.job.out / listed.netlist, each.measures, "proof"), each)
+            for listed, each in zip(front.designs, proven, strict=True)
+        ]
+        # Half a second late is better than a small design's report without its details.
+        until = max(self.deadline - _FIXED_SECONDS, time.monotonic() + 0.5)
+        return render_report(self.job.out, front, self.elaborated, designs, baseline, until)

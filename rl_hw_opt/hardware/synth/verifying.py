@@ -1,17 +1,29 @@
 """`verify` for a whole design: everything is read, proven and measured again from the files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.hardware.chip.hand_off_files import (
+    PROOF,
+    SUMMARY,
+    Summary,
+    changed_files,
+    modules_in,
+)
 from rl_hw_opt.hardware.netlist.flat_reader import read_netlist_file
+from rl_hw_opt.hardware.problem_record import Sources
 from rl_hw_opt.hardware.proof.logic import NotProven
-from rl_hw_opt.hardware.results.front_file import DesignRecord
+from rl_hw_opt.hardware.results.front_file import HANDOFF_FOLDER, DesignRecord
 from rl_hw_opt.hardware.results.outcomes import Checked, Verification, disagreement
 from rl_hw_opt.hardware.synth.delivery import DesignProver, ProofGuide, ProvenDesign
 from rl_hw_opt.hardware.synth.design_timer import DesignTimer
-from rl_hw_opt.hardware.synth.front import DesignFront
+from rl_hw_opt.hardware.synth.front import SYNTH, DesignFront, DesignSources, HandOffProof
+from rl_hw_opt.hardware.verify import Target
+from rl_hw_opt.stored import read_json
 
 
 class RecheckedDesign(NamedTuple):
@@ -19,27 +31,47 @@ class RecheckedDesign(NamedTuple):
     proven: ProvenDesign | None  # unless it failed
 
 
-class StoredDesignFront:
-    """A front of `synth`, with its RTL as that is now."""
+class _Rechecker:
+    """Proves netlists against the RTL of a stored record, as that RTL is now."""
 
-    def __init__(self, path: Path, library: Sequence[str | Path] = ()) -> None:
-        self.path, self.front = path, DesignFront.read(path)
-        self.shell, self.elaborated = self.front.load(path, library)
-        self.prover = DesignProver(DesignTimer(self.shell))
+    def __init__(self, sources: DesignSources, path: Path, library: Sources) -> None:
+        self.sources = sources
+        self.shell, self.elaborated = sources.load(path, library)
+        self._prover = DesignProver(DesignTimer(self.shell))
 
-    def recheck(self, record: DesignRecord, netlist: Path | None = None) -> RecheckedDesign:
-        """`netlist` is a copy of the record's own, such as one that was handed off."""
-        own = self.path.parent / record.netlist
-        netlist = netlist or own
+    @property
+    def subject(self) -> str:
+        module = self.shell.module
+        return f"{module.name}: the RTL, with {len(module.registers)} flip-flops"
+
+    def prove(
+        self,
+        netlist: Path,
+        guide: Callable[[], ProofGuide],
+        listed_in: Path,
+        figures: Mapping[str, float],
+    ) -> RecheckedDesign:
         try:
-            guide = ProofGuide.read(own.with_suffix(".json"))
-            proven = self.prover.prove(read_netlist_file(netlist), guide, netlist)
+            proven = self._prover.prove(read_netlist_file(netlist), guide(), netlist)
         except (NotProven, InputError) as error:
-            changed = self.shell.module.digest != self.front.rtl.digest
+            changed = self.shell.module.digest != self.sources.rtl.digest
             cause = "; the RTL has changed since it was made" * changed
             return RecheckedDesign(Checked(netlist, failure=str(error).rstrip(".") + cause), None)
-        notes = disagreement(self.path.name, record.measures._asdict(), proven.measures)
+        notes = disagreement(listed_in.name, figures, proven.measures)
         return RecheckedDesign(Checked(netlist, proven.measures, "proof", None, notes), proven)
+
+
+class StoredDesignFront(_Rechecker):
+    """A `front.json` of `synth`."""
+
+    def __init__(self, path: Path, library: Sources = ()) -> None:
+        self.path, self.front = path, DesignFront.read(path)
+        super().__init__(self.front, path, library)
+
+    def recheck(self, record: DesignRecord) -> RecheckedDesign:
+        netlist = self.path.parent / record.netlist
+        guide = partial(ProofGuide.read, netlist.with_suffix(".json"))
+        return self.prove(netlist, guide, self.path, record.measures._asdict())
 
     def records(self, netlist: Path | None = None) -> Iterable[DesignRecord]:
         wanted = netlist and netlist.resolve()
@@ -50,8 +82,44 @@ class StoredDesignFront:
         return found
 
 
-def verify_design(path: Path, netlist: Path | None, library: Sequence[str | Path]) -> Verification:
-    stored = StoredDesignFront(path, library)
-    module = stored.shell.module
-    subject = f"{module.name}: the RTL, with {len(module.registers)} flip-flops"
-    return Verification(subject, [stored.recheck(each).checked for each in stored.records(netlist)])
+def is_design_hand_off(module: Path) -> bool:
+    with suppress(InputError):
+        proof = read_json(module.with_name(module.stem + PROOF))
+        return isinstance(proof, dict) and proof.get("kind") == SYNTH
+    return False
+
+
+def verify_design(target: Target, library: Sources) -> Verification:
+    known: list[_Rechecker] = []
+    checked, modules = [], list(target.modules)
+    if target.front:
+        known.append(stored := StoredDesignFront(target.front, library))
+        checked = [stored.recheck(each).checked for each in stored.records(target.netlist)]
+        if not target.netlist:
+            modules = modules_in(target.front.with_name(HANDOFF_FOLDER))
+    for path in modules:
+        try:
+            checked.append(_verify_hand_off(path, known, library))
+        except InputError as error:
+            if not target.front:
+                raise
+            checked.append(Checked(path, failure=str(error).rstrip(".")))
+    return Verification("\n".join(dict.fromkeys(each.subject for each in known)), checked)
+
+
+def _verify_hand_off(path: Path, known: list[_Rechecker], library: Sources) -> Checked:
+    """`known` are the designs that have been read already, and gains this one's."""
+    summary_path, proof_path = path.with_suffix(SUMMARY), path.with_name(path.stem + PROOF)
+    summary, proof = Summary.read(summary_path), HandOffProof.read(proof_path)
+
+    def origin(sources: DesignSources) -> object:
+        rtl = sources.rtl
+        return rtl.files, rtl.clocks, rtl.sdc, rtl.digest, sources.library, sources.conditions
+
+    if not (design := next((x for x in known if origin(x.sources) == origin(proof)), None)):
+        known.append(design := _Rechecker(proof, proof_path, library))
+    figures = {"area": summary.area, "delay": summary.delay, "violation": summary.violation}
+    checked, _ = design.prove(path, lambda: proof.guide, summary_path, figures)
+    edited = [x.name for x in changed_files(path.parent, path.stem, proof.digests) if x != path]
+    notes = [f"{name} has been edited, and the proof does not cover it" for name in edited]
+    return checked._replace(notes=(*checked.notes, *notes))

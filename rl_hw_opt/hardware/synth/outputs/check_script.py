@@ -1,0 +1,122 @@
+"""A shell script with which stock Yosys and ABC repeat the check of a netlist's glue.
+
+The user's names reach Yosys as data, in lists and in Verilog. Only a plain identifier is ever
+written into a command.
+"""
+
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT
+from rl_hw_opt.hardware.netlist.verilog import identifier
+from rl_hw_opt.hardware.problem_record import LibraryRecord
+from rl_hw_opt.hardware.proof.whole import BLOCK_INPUTS
+from rl_hw_opt.hardware.synth.delivery import ProvenDesign
+from rl_hw_opt.hardware.synth.netlist_file import instance_names
+from rl_hw_opt.hardware.synth.outputs.proof_log import is_built_in, liberty_files
+from rl_hw_opt.hardware.synth.outputs.rendering import render
+from rl_hw_opt.hardware.synth.shell import Shell
+
+CHECK = "_check.sh"  # how its name ends
+_TOP = "$checked"  # The netlist's module is renamed to this, which no cell can be called.
+_PLAIN = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+class _Stub(NamedTuple):
+    """What stands in for a flip-flop or a black box. Each pin has a name and a width."""
+
+    observed: tuple[tuple[str, int], ...]  # its inputs
+    free: tuple[tuple[str, int], ...]
+    repeated: tuple[tuple[str, bool], ...] = ()  # further outputs, and whether each inverts `free`
+
+    def verilog(self, name: str) -> str:
+        ports = [
+            f"{kind} [{width - 1}:0] {identifier(pin)}"
+            for kind, pins in (
+                ("(* observed *) input", self.observed),
+                ("(* free *) output", self.free),
+            )
+            for pin, width in pins
+        ]
+        ports += [f"output {identifier(pin)}" for pin, _ in self.repeated]
+        assigns = [
+            f"  assign {identifier(pin)} = {'~' * inverts}{identifier(self.free[0][0])};\n"
+            for pin, inverts in self.repeated
+        ]
+        return f"module {name} ({', '.join(ports)});\n{''.join(assigns)}endmodule"
+
+
+def check_script(shell: Shell, library: LibraryRecord, design: ProvenDesign, netlist: str) -> str:
+    """`netlist` is the name of the design's file, in the script's own folder."""
+    stubs = defaultdict(list)
+    for instance, stub in _stubs(shell, design):
+        stubs[stub].append(instance)
+    lists = {f"stub{i}": instances for i, instances in enumerate(stubs.values())}
+    lists["cut"] = [design.read.net_names[net] for net in design.glue_check.cut]
+    aliases: dict[tuple[str, int], str] = {}
+    connections = list(_block_inputs(shell, design, aliases))
+    lists |= {alias: [name] for (name, _), alias in aliases.items()}
+    contents = shell.problem.library.compressed_files
+    built_in = is_built_in(library) and len(contents) == 1
+    return render(
+        "check.sh",
+        netlist=netlist,
+        top=_TOP,
+        liberty=liberty_files(library),
+        built_in=built_in and zlib.decompress(contents[0]).decode(),
+        stubs={f"stub{i}": stub.verilog(f"rl_hw_opt_stub{i}") for i, stub in enumerate(stubs)},
+        lists=lists,
+        aliases=aliases,
+        block_inputs=BLOCK_INPUTS,
+        connections=connections,
+        rtl=_as_yosys_names(shell, design.glue_check.rtl),
+    )
+
+
+def _stubs(shell: Shell, design: ProvenDesign) -> Iterator[tuple[str, _Stub]]:
+    module, read = shell.module, design.read
+    launchers: dict[int, int] = {}  # by input. The proof shows a register at its first output.
+    for cell, source in zip(read.netlist.cells.tolist(), read.netlist.inputs[:, 0], strict=True):
+        if cell in shell.launched:
+            place = int(source) - FIRST_INPUT
+            launchers[place] = min(cell, launchers.get(place, cell))
+    for place, name in enumerate(instance_names(module), shell.first_register):
+        flop, shown = shell.launched[launchers[place]]
+        inputs = tuple((pin, 1) for pin in (flop.data, flop.clock, *flop.tied))
+        others = ((x.pin, x.inverted != shown.inverted) for x in flop.outputs if x is not shown)
+        yield name, _Stub(inputs, ((shown.pin, 1),), tuple(others))
+    for box in module.black_boxes:
+        inputs, outputs = (
+            tuple((pin, len(bits)) for pin, bits in pins.items())
+            for pins in (box.inputs, box.outputs)
+        )
+        yield box.name, _Stub(inputs, outputs)
+
+
+def _block_inputs(
+    shell: Shell, design: ProvenDesign, aliases: dict[tuple[str, int], str]
+) -> Iterator[str]:
+    """Each as Yosys writes a signal. A wire with an odd name gets an alias, by name and width."""
+    ports = shell.module.ports_going("input")
+    bits = [(port.name, len(port.bits), i) for port in ports for i in range(len(port.bits))]
+    by_net = dict(enumerate(bits, FIRST_INPUT))
+    for net in design.glue_check.block_inputs:
+        if net < FIRST_INPUT:
+            yield f"1'b{net}"
+            continue
+        name, width, offset = by_net.get(net) or (design.read.net_names[net], 1, 0)
+        if not _PLAIN.fullmatch(name):
+            name = "$" + aliases.setdefault((name, width), f"wire{len(aliases)}")
+        yield f"{name}[{offset}]" if width > 1 else name
+
+
+def _as_yosys_names(shell: Shell, blif: str) -> str:
+    """Yosys writes the one bit of a port such as `a[3:3]` without its index."""
+    for port in shell.module.ports:
+        if len(port.bits) == 1 and port.indexes:
+            bit = re.escape(port.bit_names[0])
+            blif = re.sub(rf"(?<= ){bit}(?=\s)", port.name.replace("\\", r"\\"), blif)
+    return blif
