@@ -36,6 +36,9 @@ def handoff(
     Each design gets a folder with its module as cells and as portable Verilog, an SDC file, a
     testbench, a Yosys techmap rule, and settings for LibreLane and OpenROAD-flow-scripts.
 
+    For a front of synth, the folder has the netlist, an SDC file, those settings and the proof's
+    log and script. --module, --stages and --enable do not apply to it.
+
     \b
     Examples:
       rl-hw-opt handoff mul8 --module my_mul
@@ -51,7 +54,7 @@ def handoff(
         library=library or (),
     )
     print_notes(done.notes)
-    delay = "Period, ns" if any(each.latency for each in done.modules) else "Delay, ns"
+    delay = "Period, ns" if any(each.flip_flops for each in done.modules) else "Delay, ns"
     print(f"{'Area':>11} {delay:>10} {'Flip-flops':>10}  {'Checked by':10}  Module")
     for netlist, measures, _, flip_flops, checked_by in done.modules:
         print(

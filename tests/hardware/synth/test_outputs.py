@@ -285,3 +285,9 @@ def test_ctrl_c_keeps_proven_netlists_and_a_rerun_sets_them_aside(tmp_path):
     aside = tmp_path / "out.1"
     assert {path.relative_to(aside) for path in aside.rglob("*")} == written - {Path("mine.txt")}
     assert (result.folder / "mine.txt").exists()
+
+
+def test_files_of_format_1_are_read_after_moving_with_their_rtl():
+    front = Path(__file__).parents[2] / "formats/synth-1/out"
+    checked = [*hw.verify(front).netlists, *hw.verify(front / "handoff").netlists]
+    assert [(each.checked_by, each.notes) for each in checked] == [("proof", ())] * 3
