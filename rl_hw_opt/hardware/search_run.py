@@ -73,7 +73,9 @@ class SearchRun:
             self._note(f"The earlier result is now in {aside}.")
 
     @contextmanager
-    def _workers(self, cluster: Cluster | None, problem: Problem) -> Iterator[Workers]:
+    def _workers(
+        self, cluster: Cluster | None, problem: Problem, warm: Callable[[Problem], float] = warm_up
+    ) -> Iterator[Workers]:
         """A cluster's time to start, like compiling, does not count against the allowance."""
         if not cluster:
             yield Workers(None, self.allowance.workers)
@@ -81,7 +83,7 @@ class SearchRun:
         began = time.monotonic()
         with cluster(problem) as workers:
             if executor := workers.executor:
-                list(executor.map(warm_up, [problem] * (workers.size or 1)))
+                list(executor.map(warm, [problem] * (workers.size or 1)))
             self.deadline += time.monotonic() - began
             yield workers
 

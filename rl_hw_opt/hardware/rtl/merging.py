@@ -166,7 +166,7 @@ class _Merger:
         width -= trailing_zeros(coefficient)
         for place, word in enumerate(factors):
             others = factors[:place] + factors[place + 1 :]
-            if others and (not self.form.factors or word in others):
+            if others and (not self.form.distributes or word in others):
                 continue
             inner = self.inner_sum(
                 word, width, inside, scaled=bool(others) or not is_shift(coefficient)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,14 +13,13 @@ from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.proof.whole import BlockOutline
 from rl_hw_opt.hardware.search.design import Design
+from rl_hw_opt.hardware.search.objective import Objective
+from rl_hw_opt.hardware.search.whole import Tuned
 from rl_hw_opt.hardware.synth.arrangements import Arrangement
 from rl_hw_opt.hardware.synth.design_timer import DesignTimer
 from rl_hw_opt.hardware.synth.glue import Glue
 from rl_hw_opt.hardware.synth.stitching import stitch
 from rl_hw_opt.hardware.timing.measure import Measures, time_nets
-
-if TYPE_CHECKING:
-    from rl_hw_opt.hardware.search.whole import Tuned
 
 Fronts = Mapping[Datapath, Sequence[Design]]
 _SLACK_SCALE = 0.12  # of the period: the slack at which delay is worth 1 / e as much to a block
@@ -66,11 +64,21 @@ class Candidate:
     designs: tuple[Design, ...]  # by block
     measures: Measures
     block_slacks: Floats = field(repr=False)  # before any tuning
-    tuned: "Tuned | None" = field(default=None, repr=False)
+    tuned: Tuned | None = field(default=None, repr=False)
 
     @property
     def netlist(self) -> Netlist:
         return self.tuned.netlist if self.tuned else stitch(self.variant.glue, self.designs).netlist
+
+    @property
+    def cell_count(self) -> int:
+        """Before any tuning, and at least 1."""
+        blocks = sum(len(design.netlist.cells) for design in self.designs)
+        return max(blocks + len(self.variant.glue.netlist.cells), 1)
+
+    def promise(self, objective: Objective) -> float:
+        """Its cost as a start. Annealing will buffer the nets that are past a limit."""
+        return objective.cost(self.measures if self.tuned else self.measures._replace(violation=0))
 
     def outlines(self) -> list[BlockOutline]:
         if self.tuned:

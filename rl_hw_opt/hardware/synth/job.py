@@ -21,7 +21,6 @@ from rl_hw_opt.hardware.results.front_file import DESIGNS, FRONT_FILE, FrontFile
 from rl_hw_opt.hardware.results.outcomes import Checked, FoundDesign, SearchResult, YosysResults
 from rl_hw_opt.hardware.results.verdict import judge
 from rl_hw_opt.hardware.rtl.design_files import DesignFiles
-from rl_hw_opt.hardware.search.campaign.warm_up import warm_up
 from rl_hw_opt.hardware.search.objective import Goal
 from rl_hw_opt.hardware.search_run import SearchRun, writing_front
 from rl_hw_opt.hardware.synth.delivery import ProvenDesign
@@ -33,6 +32,7 @@ from rl_hw_opt.hardware.synth.outputs.proof_log import LOG_FILE, proof_log
 from rl_hw_opt.hardware.synth.outputs.sdc import SDC_FILE, rounded_up, timing_sdc
 from rl_hw_opt.hardware.synth.proving import FrontProver, listing
 from rl_hw_opt.hardware.synth.search import DesignSearch
+from rl_hw_opt.hardware.synth.tuning import warm_up_whole
 from rl_hw_opt.hardware.synth.verifying import RecheckedDesign
 
 _FIXED_SECONDS = 1.5  # for the plot, and for Python to start and exit
@@ -82,9 +82,9 @@ class _SynthRun(SearchRun):
     def run(self) -> SearchResult:
         job, shell, allowance = self.job, self.shell, self.allowance
         self._introduce()
-        self.deadline += warm_up(shell.problem)
+        self.deadline += warm_up_whole(shell.problem)
         with DesignBaseline(shell, self.elaborated.rtlil, allowance.baseline_seconds) as baseline:
-            with self._workers(job.cluster, shell.problem) as workers:
+            with self._workers(job.cluster, shell.problem, warm_up_whole) as workers:
                 search = DesignSearch(self.timer, self.goal, allowance.seed, job.booth, workers)
                 search.construct(allowance.seconds)
                 files = self._open_folder(self.prover.prove(search.front(), 0.0))

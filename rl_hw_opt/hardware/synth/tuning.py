@@ -10,21 +10,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rl_hw_opt.hardware.netlist.netlist import Netlist
+from rl_hw_opt.compiling import watched_compilation
+from rl_hw_opt.hardware.eda.abc_library import inverter
+from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
 from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.search.campaign.warm_up import warm_up
 from rl_hw_opt.hardware.search.cooling import AnnealBudget
 from rl_hw_opt.hardware.search.objective import Objective
 from rl_hw_opt.hardware.search.whole import PlacedBlock, Surroundings, Tuned, WholeCircuit
 from rl_hw_opt.hardware.synth.candidates import Candidate
 from rl_hw_opt.hardware.synth.design_timer import DesignTimer
 
+_GLUE_HEAT = 0.3  # above that of the blocks, while the glue is still as ABC mapped it
+
 
 class Tuning(NamedTuple):
-    """One run."""
+    """One run. A `warmth` below 1 starts it cooler than its length would allow."""
 
     start: Candidate
     objective: Objective
-    heat: float
+    warmth: float
     seed: int
 
 
@@ -33,17 +38,25 @@ class _Work(NamedTuple):
 
     surroundings: Surroundings
     glue: Netlist
-    blocks: list[PlacedBlock]
-    launchers: dict[int, tuple[int, ...]]
-    start: Tuned | None
-    objective: Objective
-    heat: float
-    seed: int
+    blocks: Sequence[PlacedBlock] = ()
+    launchers: dict[int, tuple[int, ...]] | None = None
+    start: Tuned | None = None
+    objective: Objective = Objective()
+    heat: float = 0.0
+    block_heat: float = 0.0
+    seed: int = 0
 
 
-def heat_for(moves_per_cell: float) -> float:
-    """A short run cannot repair what a hot start undoes."""
-    return float(np.clip(0.4 * math.log10(max(moves_per_cell, 1.0)) - 0.3, 0.1, 0.85))
+def warm_up_whole(problem: Problem) -> float:
+    """As `warm_up`, and for the kernels that anneal glue."""
+    started, zero = time.monotonic(), np.zeros(1)
+    gates = [(inverter(problem), [FIRST_INPUT], [FIRST_INPUT + 1])]
+    glue = Netlist.from_gates(gates, [FIRST_INPUT + 1], FIRST_INPUT + 2)
+    work = _Work(Surroundings([problem.driver], zero, zero, zero, zero), glue)
+    with watched_compilation() as watcher:
+        compiled = warm_up(problem)
+        _perform(problem, work, AnnealBudget(1), bool)
+    return time.monotonic() - started if compiled or watcher.has_compiled else 0.0
 
 
 def tune(
@@ -52,8 +65,12 @@ def tune(
     """The result of each run, in order. `budget` is for one."""
     stop, problem = threading.Event(), timer.shell.problem
     stopped: Callable[[], bool] = stop.is_set if is_local else bool  # An event cannot travel.
-    futures = [pool.submit(_perform, problem, _work(timer, run), budget, stopped) for run in runs]
+    futures = []
     try:
+        for run in runs:
+            futures.append(
+                pool.submit(_perform, problem, _work(timer, run, budget), budget, stopped)
+            )
         for run, future in zip(runs, futures, strict=True):
             tuned = future.result()
             yield replace(run.start, tuned=tuned, measures=timer.time(tuned.netlist).measures)
@@ -63,15 +80,23 @@ def tune(
             future.cancel()
 
 
-def _work(timer: DesignTimer, run: Tuning) -> _Work:
-    start, objective = run.start, run.objective
-    glue, period = start.variant.glue, objective.goal.target_delay or start.measures.delay
-    blocks = map(
-        PlacedBlock, start.variant.functions, start.designs, glue.block_inputs, glue.block_outputs
-    )
-    surroundings = Surroundings(*timer.boundary(start.netlist, period))
+def _work(timer: DesignTimer, run: Tuning, budget: AnnealBudget) -> _Work:
+    start, objective, warmth, seed = run
+    variant, goal = start.variant, objective.goal
+    ports = variant.glue.block_inputs, variant.glue.block_outputs
+    # A short run cannot repair what a hot start undoes.
+    moves_per_cell = max(budget.expected_moves / start.cell_count, 1.0)
+    heat = warmth * float(np.clip(0.4 * math.log10(moves_per_cell) - 0.3, 0.1, 0.85))
     return _Work(
-        surroundings, glue.netlist, list(blocks), timer.shell.launchers, start.tuned, *run[1:]
+        Surroundings(*timer.boundary(start.netlist, goal.target_delay or start.measures.delay)),
+        variant.glue.netlist,
+        list(map(PlacedBlock, variant.functions, start.designs, *ports)),
+        timer.shell.launchers,
+        start.tuned,
+        Objective(start.tuned.k, goal) if goal.is_aimed and start.tuned else objective,
+        heat if warmth < 1 else heat + _GLUE_HEAT,
+        heat,
+        seed,
     )
 
 
@@ -81,4 +106,6 @@ def _perform(
     end = time.perf_counter() + budget.seconds
     circuit = WholeCircuit(problem, work.surroundings, work.glue, work.blocks, work.launchers)
     budget = replace(budget, seconds=max(end - time.perf_counter(), 1e-3))
-    return circuit.anneal(work.start, work.objective, budget, work.seed, work.heat, stopped)
+    return circuit.anneal(
+        work.start, work.objective, budget, work.seed, work.heat, stopped, work.block_heat
+    )
