@@ -46,7 +46,7 @@ class _Stub(NamedTuple):
             f"  assign {identifier(pin)} = {'~' * inverts}{identifier(self.free[0][0])};\n"
             for pin, inverts in self.repeated
         ]
-        return f"module {name} ({', '.join(ports)});\n{''.join(assigns)}endmodule"
+        return f"(* keep *) module {name} ({', '.join(ports)});\n{''.join(assigns)}endmodule"
 
 
 def check_script(shell: Shell, library: LibraryRecord, design: ProvenDesign, netlist: str) -> str:
