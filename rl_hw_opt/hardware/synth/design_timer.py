@@ -111,7 +111,8 @@ class DesignTimer:
         setups = self._setups(flops, slews)
         by_slew = (self._setups(flops, slews + _SLEW_STEP) - setups) / _SLEW_STEP
         times = [np.maximum(arrival[ends], NEVER) for arrival in by_group]
-        latest, worst = np.max([np.full(loads.shape, NEVER), *times], axis=0), -np.inf
+        latest = np.max([np.full(loads.shape, NEVER), *times], axis=0)
+        worst = np.full(loads.shape, -np.inf)
         for group, time in zip(self.groups, times, strict=True):
             margin = group.margins - (group.shares - 1) * period
             worst = np.maximum(worst, np.where(time > NEVER / 2, time + margin[:, None], -np.inf))

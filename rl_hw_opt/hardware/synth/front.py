@@ -66,12 +66,12 @@ class RtlRecord(Record):
         folder: Path,
     ) -> "RtlRecord":
         """`design` is what `load_design` has just made of the files."""
-        (shell, elaborated), sdc = design, sdc and os.path.abspath(sdc)
-        read = dict.fromkeys([*files.files, *elaborated.files(), *filter(None, [sdc])])
+        (shell, elaborated), constraints = design, os.path.abspath(sdc) if sdc else None
+        read = dict.fromkeys([*files.files, *elaborated.files(), *filter(None, [constraints])])
         return cls(
             files=files,
             clocks=list(clocks),
-            sdc=sdc,
+            sdc=constraints,
             hashes=file_hashes(read),
             digest=shell.module.digest,
             folder=str(folder.absolute()),

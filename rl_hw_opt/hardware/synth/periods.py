@@ -54,9 +54,13 @@ def path_groups(shell: Shell) -> list[PathGroup]:
             if kind == "port":
                 captures = [_Edge(c, False, delay) for c, delay in constraints.output_delays[owner]]
             launch, to_port = _Edge(*key[:2]), kind == "port"
-            own = (_limit(constraints, examples[key], launch, owner, x, to_port) for x in captures)
+            allowed = (
+                _limit(constraints, examples[key], launch, owner, x, to_port) for x in captures
+            )
             period = constraints.clocks[0].period
-            if tightest := min(filter(None, own), key=lambda x: x[0] * period - x[1], default=None):
+            if tightest := min(
+                filter(None, allowed), key=lambda x: x[0] * period - x[1], default=None
+            ):
                 limits[place] = tightest
         if np.isfinite(limits[:, 1]).any():
             found.append(PathGroup(arrivals, *limits.T))

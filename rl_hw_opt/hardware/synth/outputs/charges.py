@@ -53,7 +53,8 @@ def charges(shell: Shell, netlist: Netlist, timing: DesignTiming) -> dict[str, C
             areas[UNREAD] += area
     for name, area in flop_areas.items():
         areas[name] += area
-    known = {x.name: x.area for x in (*cells, *library.flip_flops, *library.latches)}
+    known = {x.name: x.area for x in (*library.flip_flops, *library.latches)}
+    known |= {x.name: x.area for x in cells}
     for box in shell.module.black_boxes:
         areas[box.name] += known.get(box.cell, 0.0)
     periods: dict[str, float] = defaultdict(lambda: -math.inf)

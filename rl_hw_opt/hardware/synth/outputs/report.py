@@ -75,7 +75,7 @@ def render_report(
     ]
     proven = {number: each.proven for number, each in enumerate(designs) if each.proven}
     chosen = verdict.chosen if (verdict := verdict_on(front, rows)) else None
-    sections, details = _Sections(baseline, elaborated, goal), {}
+    sections, details = _Sections(baseline, elaborated, goal), dict[int, Detail]()
     for number in sorted(proven, key=lambda number: number != chosen):
         if not details or time.monotonic() < until:
             details[number] = sections.detail(proven[number], number == chosen)

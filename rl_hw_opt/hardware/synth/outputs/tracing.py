@@ -48,8 +48,8 @@ class Tracer:
             list(zip(operators, fates, strict=True)) if len(fates) == len(operators) else []
         )
         self.members: dict[int | None, list[Written]] = defaultdict(list)
-        for operator, (block, _) in self.fates:
-            self.members[block].append((operator.source, operator.symbol))
+        for operator, (number, _) in self.fates:
+            self.members[number].append((operator.source, operator.symbol))
 
     def _blocks_by_gate(self) -> list[int]:
         """A block is all from its outputs back to its inputs, with the buffers that it reads."""
