@@ -20,6 +20,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from rl_hw_opt import processes
+
 HERE = Path(__file__).resolve().parents[1]
 MOVES, TURNS = 600_000, 5
 # Searches once for each line that it reads. It uses only what every release exports.
@@ -46,7 +48,7 @@ def time_design(arguments: list[str], environment: dict[str, str], out: Path) ->
     front, first = out / "front.json", None
     command = [sys.executable, "-P", "-m", "rl_hw_opt", "design", *arguments, "--out", str(out)]
     started = time.perf_counter()
-    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
+    with processes.started(command, env=environment, stdout=subprocess.DEVNULL) as process:
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             if first is None and front.exists():
                 first = time.perf_counter() - started
@@ -73,8 +75,8 @@ def compare_searches(environments: list[dict[str, str]]) -> None:
     command = [sys.executable, "-P", "-c", SEARCH]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
-        subprocess.Popen(command, env=environments[0], **pipes) as ours,
-        subprocess.Popen(command, env=environments[1], **pipes) as theirs,
+        processes.started(command, env=environments[0], **pipes) as ours,
+        processes.started(command, env=environments[1], **pipes) as theirs,
     ):
         turns = [(search(ours), search(theirs)) for _ in range(TURNS)]
     ratios = [theirs[0] / ours[0] for ours, theirs in turns]
