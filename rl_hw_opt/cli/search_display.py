@@ -71,9 +71,8 @@ class SearchDisplay(ExitStack):
         line = f"{self._share():4.0%} {time.monotonic() - self._began:4.0f} s"
         if front := self._progress.front:
             fastest, smallest = min(each.delay for each in front), min(front).area
-            line += (
-                f"  {len(front)} designs; fastest {fastest:.4f} ns, smallest area {smallest:.1f}"
-            )
+            count = f"{len(front)} design{'s' * (len(front) > 1)}"
+            line += f"  {count}; fastest {fastest:.4f} ns, smallest area {smallest:.1f}"
         return Text(line)
 
     def _view(self) -> Group:

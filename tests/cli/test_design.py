@@ -114,7 +114,7 @@ def test_a_pipelined_front_lists_clock_periods(result, tmp_path):
 
 
 def test_a_search_continues_from_a_result_or_a_pool(result, tmp_path, capsys):
-    from rl_hw_opt.learning.envs.circuits.front import to_point, to_text
+    from rl_hw_opt.learning.envs.circuits.pooled_netlists import to_point, to_text
 
     stored, pool = StoredFront(result), Pool()
     entries = stored.entries(stored.problem())
@@ -144,7 +144,7 @@ def test_ctrl_c_keeps_the_front(tmp_path, capsys):
     line = f"-m rl_hw_opt {MULTIPLIER} --seconds 9000 --workers 1 --out .".split()
     with subprocess.Popen([sys.executable, *line], cwd=tmp_path, stderr=subprocess.PIPE) as process:
         try:
-            assert any(b"designs; fastest" in line for line in process.stderr)
+            assert any(b"; fastest" in line for line in process.stderr)
             assert StoredFront(tmp_path).designs  # on disk before the search has any result
             assert command(f"{MULTIPLIER} {QUICK} --out", tmp_path) == 2
             assert "Another run is writing" in capsys.readouterr().err

@@ -20,7 +20,7 @@ from rl_hw_opt.hardware.timing.sdc import CLOCK_PORT, ENABLE_PORT
 _IDEAL_CLOCK = np.zeros(1)
 
 
-class Register(NamedTuple):
+class StageRegister(NamedTuple):
     flop: FlipFlop
     data: int
     output: int
@@ -32,7 +32,7 @@ class Block:
 
     logic: Netlist
     names: list[str]  # of each net, in Verilog
-    registers: tuple[Register, ...] = ()
+    registers: tuple[StageRegister, ...] = ()
     latency: int = 0
     enable: int | None = None  # its net
     origins: Sequence[int] = ()  # by net, the net of the design that it toggles with
@@ -116,7 +116,7 @@ def _launch(problem: Problem, flop: FlipFlop, outputs: list[int], nets: np.ndarr
         nets["slew"][outputs, edge] = driven.grid(_IDEAL_CLOCK, loads)[0]
 
 
-def _margins(ends: np.ndarray, registers: Sequence[Register]) -> Floats:
+def _margins(ends: np.ndarray, registers: Sequence[StageRegister]) -> Floats:
     """By edge, how long before the clock each end's driver must be done. Registers come last."""
     margins = np.repeat((ends["resistance"] * ends["branch_cap"])[:, None], 2, axis=1)
     first = len(ends) - len(registers)

@@ -4,7 +4,7 @@ import re
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
-from rl_hw_opt.hardware.chip.block import Block, Register
+from rl_hw_opt.hardware.chip.block import Block, StageRegister
 from rl_hw_opt.hardware.netlist.flat import ONE, ZERO, FlatModule, Instance
 from rl_hw_opt.hardware.netlist.flat_reader import read_flat
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
@@ -73,7 +73,7 @@ class _Reader:
         ends = [self.nets[self.module.origin(wire)] for wire in self.outputs]
         logic = Netlist.from_gates(self._ordered_gates(), ends, len(names))
         registers = tuple(
-            Register(flop, self._net(each, flop.data), self._net(each, flop.output))
+            StageRegister(flop, self._net(each, flop.data), self._net(each, flop.output))
             for each, flop in self.flops
         )
         origins = _origins(logic, registers, logic_nets, self.latency) if self.latency else ()
@@ -110,7 +110,7 @@ class _Reader:
 
 
 def _origins(
-    logic: Netlist, registers: tuple[Register, ...], logic_nets: set[int], latency: int
+    logic: Netlist, registers: tuple[StageRegister, ...], logic_nets: set[int], latency: int
 ) -> list[int]:
     """Registers, buffers and the enable's gates toggle with the net that they pass on."""
     origins = [net if net in logic_nets else 0 for net in range(logic.net_count)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rl_hw_opt.hardware.chip.block import Block, BlockTiming, Register, time_block
+from rl_hw_opt.hardware.chip.block import Block, BlockTiming, StageRegister, time_block
 from rl_hw_opt.hardware.chip.parts import ENABLE_FANOUT, Launcher, Parts, Step
 from rl_hw_opt.hardware.chip.stage_cuts import StageCutter
 from rl_hw_opt.hardware.liberty.storage import FlipFlop
@@ -83,7 +83,7 @@ class _Builder:
         self.names = net_names(parts.problem.function, netlist.net_count)
         self.origins = list(range(netlist.net_count))
         self.gates: list[GateRow] = []
-        self.registers: list[Register] = []
+        self.registers: list[StageRegister] = []
         self.made_in: dict[int, int] = {}
         self.registered: dict[_Copy, int] = {}
         self.held: list[int] = []  # by register: a net with the value that it holds, not inverted
@@ -139,7 +139,7 @@ class _Builder:
         )
 
     def _register(self, flop: FlipFlop, data: int, net: int, stage: int) -> int:
-        self.registers.append(Register(flop, data, self._new_net(f"n{net}_q{stage}", net)))
+        self.registers.append(StageRegister(flop, data, self._new_net(f"n{net}_q{stage}", net)))
         return self.registers[-1].output
 
     def _add(self, steps: list[Step], inputs: list[int]) -> int:

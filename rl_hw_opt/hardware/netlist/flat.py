@@ -10,7 +10,7 @@ CONSTANT_NAMES = ("1'b0", "1'b1", "1'bx")
 MAX_VECTOR_WIDTH = 1 << 16
 
 
-class Port(NamedTuple):
+class FlatPort(NamedTuple):
     direction: str  # input, output or inout
     nets: tuple[int, ...]  # from the right-hand bound of its range to the left-hand one
     bit_names: tuple[str, ...]  # in that order, such as `a[3]`. A scalar's is the port's name.
@@ -32,7 +32,7 @@ class FlatModule:
 
     source: str  # the file's name, for messages
     name: str
-    ports: dict[str, Port] = field(default_factory=dict)
+    ports: dict[str, FlatPort] = field(default_factory=dict)
     instances: list[Instance] = field(default_factory=list)
     net_names: list[str] = field(default_factory=lambda: list(CONSTANT_NAMES))
     assigns: dict[int, int] = field(default_factory=dict)  # by target, the net that it copies

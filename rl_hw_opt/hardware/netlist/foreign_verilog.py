@@ -14,8 +14,8 @@ from rl_hw_opt.hardware.netlist.flat import (
     UNKNOWN,
     ZERO,
     FlatModule,
+    FlatPort,
     Instance,
-    Port,
 )
 from rl_hw_opt.hardware.netlist.verilog import identifier
 from rl_hw_opt.hardware.pyosys import yosys_command
@@ -101,7 +101,7 @@ def _run_yosys(folder: Path, source: str, cells: list[str]) -> None:
 
 def _failure(output: str, status: int) -> tuple[int, str]:
     """The line of the netlist, or 0, and Yosys's complaint."""
-    if not (error := re.search(rf"(?:{_FILE}:(\d+)\S* )?ERROR: (.*)", output)):
+    if not (error := re.search(rf"(?:{_FILE}:(\d+)\S* )?ERROR: ?(.*)", output)):
         return 0, f"it stopped with status {status}. {output[-200:].strip()}"
     reason = error[2].replace("`\\", "`").replace(f"{_FILE}:", "line ")
     return int(error[1] or 0), reason.rstrip(".!") + "."
@@ -131,7 +131,7 @@ class _Converter:
                     self.nets[bit] = self.module.add_net(bit_name)
         for name, port in parsed["ports"].items():
             nets, names = self.nets_of(port["bits"]), self.bit_names(name, parsed["netnames"][name])
-            self.module.ports[_unescaped(name)] = Port(port["direction"], nets, names)
+            self.module.ports[_unescaped(name)] = FlatPort(port["direction"], nets, names)
         # In the file's order, which is often a topological one.
         for name, cell in sorted(parsed["cells"].items(), key=lambda item: _line(item[1])):
             self.add_cell(_unescaped(name), cell)

@@ -9,8 +9,8 @@ from rl_hw_opt.hardware.netlist.flat import (
     CONSTANT_NAMES,
     MAX_VECTOR_WIDTH,
     FlatModule,
+    FlatPort,
     Instance,
-    Port,
 )
 from rl_hw_opt.hardware.netlist.verilog import KEYWORDS
 
@@ -90,7 +90,7 @@ class _Reader:
         if left is not None:
             self.nets.update((word + bit, (net,)) for bit, net in zip(bits, nets, strict=True))
         if kind != "wire":
-            self.module.ports[name] = Port(kind, nets, tuple(name + bit for bit in bits))
+            self.module.ports[name] = FlatPort(kind, nets, tuple(name + bit for bit in bits))
 
     def concatenation(self, text: str) -> tuple[int, ...]:
         return tuple(net for part in reversed(re.findall(_NET, text)) for net in self.nets[part])

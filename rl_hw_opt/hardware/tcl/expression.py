@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from rl_hw_opt.hardware.tcl.syntax import Parser, TclError, Word, split_list
+from rl_hw_opt.hardware.tcl.syntax import Parser, TclError, TclWord, split_list
 
 Value = int | float | str
 Lazy = Callable[[], Value]  # `&&`, `||` and `?:` leave some of their operands unevaluated
@@ -89,7 +89,7 @@ def is_true(value: Value) -> bool:
     )
 
 
-def evaluate(text: str, line: int, substitute: Callable[[Word], str]) -> str:
+def evaluate(text: str, line: int, substitute: Callable[[TclWord], str]) -> str:
     parser = _Expression(text, line, substitute)
     result = parser.conditional()
     if parser.following():
@@ -102,7 +102,7 @@ def evaluate(text: str, line: int, substitute: Callable[[Word], str]) -> str:
 
 
 class _Expression(Parser):
-    def __init__(self, text: str, line: int, substitute: Callable[[Word], str]) -> None:
+    def __init__(self, text: str, line: int, substitute: Callable[[TclWord], str]) -> None:
         super().__init__(text, line)
         self.substitute = substitute
 
@@ -158,7 +158,7 @@ class _Expression(Parser):
         if (word := self.enclosed()) is None:
             if (part := self.substitution()) is None:
                 raise self.unexpected()
-            word = Word((part,), self.line)
+            word = TclWord((part,), self.line)
         return lambda: self.substitute(word)
 
     def call(self, name: str) -> Lazy:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.tcl.expression import evaluate, is_true, number
-from rl_hw_opt.hardware.tcl.syntax import Parser, TclError, Variable, Word, join_list, split_list
+from rl_hw_opt.hardware.tcl.syntax import Parser, TclError, TclWord, Variable, join_list, split_list
 from rl_hw_opt.hardware.tcl.values import FUNCTIONS
 
 MAX_STEPS = 1_000_000  # commands, and turns of loops
@@ -136,7 +136,7 @@ class Interpreter:
         if self.depth > _MAX_DEPTH:
             raise _PastLimit("this is nested too deeply")
 
-    def _call(self, command: list[Word]) -> str:
+    def _call(self, command: list[TclWord]) -> str:
         self._step()
         words: list[str] = []
         for word in command:
@@ -153,7 +153,7 @@ class Interpreter:
             raise TclError(f"wrong arguments in '{' '.join(words)[:80]}'") from None
         return result if isinstance(result, str) else "" if result is None else str(int(result))
 
-    def _substitute(self, word: Word) -> str:
+    def _substitute(self, word: TclWord) -> str:
         pieces = []
         for part in word.parts:
             if isinstance(part, str):

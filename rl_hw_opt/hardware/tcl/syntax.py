@@ -13,16 +13,16 @@ class TclError(Exception):
 
 class Variable(NamedTuple):
     name: str
-    key: "Word | None"  # of an array's element
+    key: "TclWord | None"  # of an array's element
 
 
-class Word(NamedTuple):
+class TclWord(NamedTuple):
     parts: "tuple[str | Variable | Script, ...]"
     line: int
     expanded: bool = False  # by {*}
 
 
-Script = list[list[Word]]
+Script = list[list[TclWord]]
 
 _BETWEEN_COMMANDS = re.compile(r"(?:[\s;]|\\\n|#(?:\\.|[^\n\\])*+)*+", re.DOTALL)
 _BETWEEN_WORDS = re.compile(r"(?:[^\S\n]|\\\n)*+")
@@ -57,7 +57,7 @@ class Parser:
         self.take(_BETWEEN_COMMANDS)
         return self.line
 
-    def command(self, nested: bool = False) -> list[Word]:
+    def command(self, nested: bool = False) -> list[TclWord]:
         """The next command's words, or none at the end of the script."""
         self.take(_BETWEEN_COMMANDS)
         words = []
@@ -66,7 +66,7 @@ class Parser:
             self.take(_BETWEEN_WORDS)
         return words
 
-    def _word(self, nested: bool) -> Word:
+    def _word(self, nested: bool) -> TclWord:
         ends = " \t\n;" + "]" * nested
         if expanded := bool(re.match(r"\{\*\}[^\s\];]", self.text[self.at : self.at + 4])):
             self.at += 3
@@ -75,15 +75,15 @@ class Parser:
             raise TclError("a space is missing after a closing brace or quote")
         return word._replace(expanded=expanded)
 
-    def enclosed(self) -> Word | None:
+    def enclosed(self) -> TclWord | None:
         """The word in braces or quotes that starts here, if one does."""
         line = self.line
         if self.peek() == "{":
             start, self.at = self.at, _after_braces(self.text, self.at)
-            return Word((self.text[start + 1 : self.at - 1],), line)
+            return TclWord((self.text[start + 1 : self.at - 1],), line)
         return self._closed_by('"') if self.peek() == '"' else None
 
-    def _closed_by(self, end: str) -> Word:
+    def _closed_by(self, end: str) -> TclWord:
         self.at += 1
         word = self._until(end)
         self._close(end)
@@ -94,7 +94,7 @@ class Parser:
             raise TclError(f"a closing {end} is missing")
         self.at += 1
 
-    def _until(self, ends: str) -> Word:
+    def _until(self, ends: str) -> TclWord:
         line, parts = self.line, list[str | Variable | Script]()
         while self.peek() not in ends and not (
             " " in ends and self.text.startswith("\\\n", self.at)
@@ -105,7 +105,7 @@ class Parser:
                 parts.append(_unescaped(escape))
             elif plain := self.take(_PLAIN):
                 parts.append(plain[0])
-        return Word(tuple(parts), line)
+        return TclWord(tuple(parts), line)
 
     def substitution(self) -> Variable | Script | None:
         """The `$name` or `[script]` that starts here, if one does."""

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rl_hw_opt.learning.envs.settings import EnvSettings
 
 
-class Listing(NamedTuple):
+class Classes(NamedTuple):
     """Where an environment's two classes are, as `module:Class` under `rl_hw_opt.learning.envs`."""
 
     settings: str
@@ -22,23 +22,23 @@ class Listing(NamedTuple):
 
 
 ENVIRONMENTS = {
-    "VectorAdder-v0": Listing("circuits.settings:VectorAdderSettings", "circuits.env:CircuitEnv"),
-    "Multiplier-v0": Listing("circuits.settings:MultiplierSettings", "circuits.env:CircuitEnv"),
-    "MultiplyAdd-v0": Listing("circuits.settings:MultiplyAddSettings", "circuits.env:CircuitEnv"),
-    "DotProduct-v0": Listing("circuits.settings:DotProductSettings", "circuits.env:CircuitEnv"),
-    "BitHeap-v0": Listing("circuits.settings:BitHeapSettings", "circuits.env:CircuitEnv"),
-    "Datapath-v0": Listing("circuits.settings:DatapathSettings", "circuits.env:CircuitEnv"),
-    "PrefixAdder-v0": Listing("circuits.settings:PrefixAdderSettings", "circuits.env:CircuitEnv"),
-    "LlvmPasses-v0": Listing(
+    "VectorAdder-v0": Classes("circuits.settings:VectorAdderSettings", "circuits.env:CircuitEnv"),
+    "Multiplier-v0": Classes("circuits.settings:MultiplierSettings", "circuits.env:CircuitEnv"),
+    "MultiplyAdd-v0": Classes("circuits.settings:MultiplyAddSettings", "circuits.env:CircuitEnv"),
+    "DotProduct-v0": Classes("circuits.settings:DotProductSettings", "circuits.env:CircuitEnv"),
+    "BitHeap-v0": Classes("circuits.settings:BitHeapSettings", "circuits.env:CircuitEnv"),
+    "Datapath-v0": Classes("circuits.settings:DatapathSettings", "circuits.env:CircuitEnv"),
+    "PrefixAdder-v0": Classes("circuits.settings:PrefixAdderSettings", "circuits.env:CircuitEnv"),
+    "LlvmPasses-v0": Classes(
         "compilers.settings:LlvmPassesSettings", "compilers.passes:LlvmPassesEnv"
     ),
-    "LlvmInlining-v0": Listing(
+    "LlvmInlining-v0": Classes(
         "compilers.settings:LlvmInliningSettings", "compilers.inlining:LlvmInliningEnv"
     ),
-    "GccFunctions-v0": Listing(
+    "GccFunctions-v0": Classes(
         "compilers.settings:GccFunctionsSettings", "compilers.gcc:GccFunctionsEnv"
     ),
-    "CodeSize-v0": Listing(
+    "CodeSize-v0": Classes(
         "compilers.settings:CodeSizeSettings", "compilers.code_size:CodeSizeEnv"
     ),
 }
@@ -60,7 +60,7 @@ def registered_name(env_id: Any) -> Any:
     return env_id if env_id in known else next(alike, env_id)
 
 
-def _listing(env_id: str) -> Listing:
+def _listing(env_id: str) -> Classes:
     if (name := registered_name(env_id)) not in ENVIRONMENTS:
         raise InputError(f"Unknown environment '{env_id}'. {did_you_mean(env_id, ENVIRONMENTS)}")
     return ENVIRONMENTS[name]

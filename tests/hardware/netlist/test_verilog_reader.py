@@ -100,7 +100,7 @@ def test_odd_names_stay_text(tmp_path):
         ("low[3:2];", "low[3:2]", "line 13: .*syntax error"),
         ("half bottom", "whole bottom", "one top module, but has: add2, half"),
         ("[3:2] low", "[99999:2] low", "past the limit"),
-        ("half bottom", "half top", "top"),
+        ("half bottom", "half top", r"line \d+: .*`top' because a cell with the same name"),
         (".CI(carry)", ".CI(carry), .A(b[0])", "line 10: pin A is connected twice"),
         ("{carry, y[0]} = low[3:2]", "low[3:2] = {carry, y[0]}", r"low\[.\] has two drivers"),
         (".A(a[1]), .B(b[1]), .CI(carry), .CO(y[2]), .S(y[1])", "a[1], b[1]", "by position"),

@@ -25,7 +25,7 @@ _FEATURE_BOUND = 1000.0
 Info = dict[str, Any]
 
 
-class Outcome(NamedTuple):
+class Transition(NamedTuple):
     """Where an action leads. If it cannot be measured, that is where it began."""
 
     position: Position
@@ -107,7 +107,7 @@ class CircuitEnv(BaseEnv):
     def step(self, action: int) -> tuple[Any, float, bool, bool, Info]:
         last, reward, masked = self.position, 0.0, not self._mask[action]
         self._steps_taken += 1
-        self.position, legalised, failure = Outcome(last) if masked else self.preview(action)
+        self.position, legalised, failure = Transition(last) if masked else self.preview(action)
         if self.position.imagined and self.position is not last:
             reward = last.cost.ppa - self.position.cost.ppa
         elif self.position is not last:
@@ -123,15 +123,15 @@ class CircuitEnv(BaseEnv):
         }
         return self._observe_present(), reward, False, False, info
 
-    def preview(self, action: int) -> Outcome:
+    def preview(self, action: int) -> Transition:
         """Evaluate an allowed action, and stay. Taking it next costs no second evaluation."""
         if (action := int(action)) not in self._previews:
             last = self.position
             edit = self.task.shape.edit(last.state, *divmod(action, self._kinds))
             try:
-                outcome = Outcome(self.task.move_to(edit, last, self.np_random), edit.legalised)
+                outcome = Transition(self.task.move_to(edit, last, self.np_random), edit.legalised)
             except RunError as error:
-                outcome = Outcome(last, failure=str(error))
+                outcome = Transition(last, failure=str(error))
             self._previews[action] = outcome
         return self._previews[action]
 
@@ -189,7 +189,7 @@ class CircuitEnv(BaseEnv):
     def _observe_present(self) -> Features:
         observation = self._observe(self.position, self._episode_best)
         self._mask = observation["action_mask"].copy()
-        self._previews: dict[int, Outcome] = {}
+        self._previews: dict[int, Transition] = {}
         return observation
 
     def _observe(self, position: Position, episode_best: float) -> Features:
