@@ -10,13 +10,13 @@ import argparse
 import time
 
 from rl_hw_opt.cli.train import json_option
-from rl_hw_opt.learning.envs.circuits.front import to_entry
+from rl_hw_opt.learning.envs.circuits.pooled_netlists import to_entry
 from rl_hw_opt.learning.playing.episodes import RandomPlayer, play
 from rl_hw_opt.learning.training import closing
 from rl_hw_opt.learning.training.experiment import Experiment, open_env, read_experiments
 from rl_hw_opt.learning.training.fronts import FrontCollector
 from rl_hw_opt.learning.training.plan import make_plan
-from rl_hw_opt.learning.training.storage import Storage
+from rl_hw_opt.learning.training.run_folder import Storage
 
 
 def main(name: str, experiment: Experiment, out: str) -> None:

@@ -16,6 +16,7 @@ MOVED = {
     "circuits": "hardware.arithmetic",
     "compilers.options": "compilers.shrink.options",
     "envs": "learning.envs",
+    "envs.circuits.front": "learning.envs.circuits.pooled_netlists",
     "policies": "learning.policies",
     "policies.players": "learning.playing.players",
     "policies.playing": "learning.playing.episodes",
@@ -23,6 +24,7 @@ MOVED = {
     "pool": "learning.pool",
     "pool.shelf": "learning.pool.archive",
     "training": "learning.training",
+    "training.storage": "learning.training.run_folder",
 }
 _ROOT = "rl_hw_opt."
 

@@ -32,9 +32,9 @@ from rl_hw_opt.hardware.problem_record import Sources
 from rl_hw_opt.hardware.results.folder import StoredFront, block_header
 from rl_hw_opt.hardware.results.front_file import FrontFiles
 from rl_hw_opt.hardware.results.keeper import Keeper
-from rl_hw_opt.hardware.results.outcomes import Checked, FoundDesign, SearchResult, YosysResults
+from rl_hw_opt.hardware.results.outcomes import FoundDesign, SearchResult, YosysResults
 from rl_hw_opt.hardware.results.proving import Proven, Prover
-from rl_hw_opt.hardware.results.rechecking import Rechecked
+from rl_hw_opt.hardware.results.rechecking import as_proven
 from rl_hw_opt.hardware.results.verdict import judge
 from rl_hw_opt.hardware.search.campaign.explore import Goal
 from rl_hw_opt.hardware.search.campaign.spread import FRONT_SIZE, well_spread
@@ -194,8 +194,4 @@ class _DesignRun(SearchRun):
 
         # A second late is better than a small block's report without its drawings.
         until = max(self.deadline - _FIXED_SECONDS, time.monotonic() + 1)
-        designs = [
-            Rechecked(Checked(listed.netlist, listed.measures, listed.checked_by), each.module)
-            for listed, each in zip(stored.designs, proven, strict=True)
-        ]
-        return render_report(stored, self.problem, designs, yosys, drawn())
+        return render_report(stored, self.problem, as_proven(stored, proven), yosys, drawn())

@@ -32,8 +32,9 @@ def _is_pool(path: Path) -> bool:
 
 
 def _pool_entries(path: Path, problem: Problem) -> list[Entry]:
-    from rl_hw_opt.learning.envs.circuits.front import to_entry
+    from rl_hw_opt.learning.envs.circuits.pooled_netlists import carry_over, to_entry
     from rl_hw_opt.learning.pool.store import Pool
 
-    _, fronts = Pool.load(path).news()
+    carry_over(pool := Pool.load(path), problem)
+    _, fronts = pool.news()
     return [to_entry(problem, item) for item in fronts.get(problem.key, [])]

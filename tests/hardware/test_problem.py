@@ -1,7 +1,10 @@
 """What a problem makes of a library: its wires, driver and key, and what it tells the user."""
 
+import json
+
 import pytest
 
+import rl_hw_opt as hw
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.arithmetic.function import multiplier
 from rl_hw_opt.hardware.problem import Conditions, Problem
@@ -91,6 +94,24 @@ def test_a_misread_librarys_results_open_with_the_cells_that_they_were_made_of(t
     assert [library.cells[each.driver].name for each in (problem, stored)] == ["BUF_X1", "HOLD"]
     assert [each.usable[library.index["MIRROR"]] for each in (problem, stored)] == [True, False]
     assert (stored.released_key, stored.cells_key) == (problem.released_key, "3f160400ff8b6573")
+
+
+def test_such_a_front_keeps_its_figures_and_starts_a_search_with_todays_cells(tmp_path):
+    today = Problem(multiplier(4), save(tmp_path, MISREAD))
+    then, folder = today.as_stored(today.released_key), tmp_path / "front"
+    designs = hw.explore(then, moves=1, workers=1)
+    hw.FrontWriter(folder, then, [*tmp_path.glob("*.lib")]).write(map(hw.Entry.of, designs), True)
+    record = json.loads((path := folder / "front.json").read_text())
+    record |= {"problem": today.released_key, "conditions": today.conditions.to_json()}
+    path.write_text(json.dumps(record))
+
+    stored = hw.StoredFront(folder)
+    figures = [design.measures for design in stored.designs]
+    assert [entry.measures for entry in stored.entries(stored.problem())] == figures
+    assert all(not each.failure and not each.notes for each in hw.verify(folder).netlists)
+    starts = [entry.design for entry in stored.entries(today)]
+    assert all(new.measures.delay != old.delay for new, old in zip(starts, figures, strict=True))
+    assert hw.explore(today, moves=2000, starts=starts, workers=1)
 
 
 def test_the_cells_passed_over_are_told_by_kind():

@@ -25,8 +25,8 @@ from rl_hw_opt.hardware.results.front_file import (
     FrontFiles,
     find_front,
 )
-from rl_hw_opt.hardware.results.proving import DetailsFile, Prover
-from rl_hw_opt.hardware.timing.measure import Measures
+from rl_hw_opt.hardware.results.proving import DetailsFile, Proven, Prover
+from rl_hw_opt.hardware.timing.measure import Measures, measure
 from rl_hw_opt.out_folder import holds_result, set_aside
 from rl_hw_opt.stored import read_json
 
@@ -38,6 +38,16 @@ COMBINATIONAL = HandOff("top")
 class BlockFrontFile(FrontFile, ProblemRecord):
     problem: str  # its key
     hand_off: HandOff
+
+    def load_problem(self, recorded_in: Path, sources: Sources = ()) -> Problem:
+        return super().load_problem(recorded_in, sources).as_stored(self.problem)
+
+    def describes(self, problem: Problem) -> bool:
+        """Version 0.1's settings also describe the problem that spells out its choice of cells."""
+        if (same := super().describes(problem)) or problem.released_key != self.problem:
+            return same
+        own = Problem(self.function, problem.library, self.conditions)
+        return own.as_stored(self.problem).key == problem.key
 
 
 def block_header(problem: Problem, library_sources: Sources, hand_off: HandOff) -> dict[str, Any]:
@@ -70,6 +80,7 @@ class FrontWriter:
         self._header = block_header(problem, library_sources, hand_off)
         self._prover = Prover(problem, hand_off)
         self._files: FrontFiles | None = None
+        self.proven: list[Proven] = []  # as the last write listed them
 
     def write(self, entries: Iterable[Entry], final: bool = False, **notes: Any) -> list[Entry]:
         """Replace the front on disk, and return the entries as it lists them, fastest first.
@@ -81,6 +92,7 @@ class FrontWriter:
             logging.getLogger(__name__).error(self._prover.failures.pop(0))
         self._files = self._files or self._take_folder()
         self._files.write([each.listing for each in proven], final, **notes)
+        self.proven = proven
         return [each.entry for each in proven]
 
     def _take_folder(self) -> FrontFiles:
@@ -119,7 +131,8 @@ class StoredDesign:
         with self._details() as details:
             if details.design:
                 return Entry.of(Design.from_json(problem, details.design), self.trial)
-        return Entry(self.measures, self.read(problem), None, self.trial)
+        netlist = self.read(problem)
+        return Entry(measure(problem, netlist), netlist, None, self.trial)
 
     @contextmanager
     def _details(self) -> Iterator[DetailsFile]:

@@ -1,6 +1,6 @@
 """Proving and measuring stored netlists again, from the files as they are now."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.proof.logic import NotProven
 from rl_hw_opt.hardware.results.folder import StoredDesign, StoredFront
 from rl_hw_opt.hardware.results.outcomes import Checked, disagreement
+from rl_hw_opt.hardware.results.proving import Proven
 
 
 class Claim(NamedTuple):
@@ -37,7 +38,8 @@ def recheck(problem: Problem, netlist: Path, claim: Claim) -> Rechecked:
         if claim.checked_by == "proof" != module.evidence:
             raise NotProven("its outline is missing")
     except (NotProven, InputError) as error:
-        return Rechecked(Checked(netlist, failure=str(error).rstrip(".")), None)
+        failure = str(error).removeprefix(f"{netlist}: ").rstrip(".")
+        return Rechecked(Checked(netlist, failure=failure), None)
     notes = disagreement(claim.record, claim.figures, module.measures)
     return Rechecked(Checked(netlist, module.measures, module.evidence, notes=notes), module)
 
@@ -52,3 +54,11 @@ def recheck_design(stored: StoredFront, design: StoredDesign, problem: Problem) 
         design.outline,
     )
     return recheck(problem, design.netlist, claim)
+
+
+def as_proven(stored: StoredFront, proven: Sequence[Proven]) -> list[Rechecked]:
+    """For a front that has just been written from `proven`, in that order."""
+    return [
+        Rechecked(Checked(listed.netlist, listed.measures, listed.checked_by), each.module)
+        for listed, each in zip(stored.designs, proven, strict=True)
+    ]

@@ -12,7 +12,7 @@ from rl_hw_opt.hardware.eda.baseline import Baseline
 from rl_hw_opt.hardware.eda.rtl import expression
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.results import drawings
-from rl_hw_opt.hardware.results.folder import StoredDesign, StoredFront
+from rl_hw_opt.hardware.results.folder import FrontWriter, StoredDesign, StoredFront
 from rl_hw_opt.hardware.results.front import staircase
 from rl_hw_opt.hardware.results.named_path import named_path
 from rl_hw_opt.hardware.results.outcomes import Reported, YosysResults, remarks_on
@@ -24,7 +24,7 @@ from rl_hw_opt.hardware.results.page import (
     check_report_is_ours,
     verdict_on,
 )
-from rl_hw_opt.hardware.results.rechecking import Rechecked, recheck_design
+from rl_hw_opt.hardware.results.rechecking import Rechecked, as_proven, recheck_design
 from rl_hw_opt.hardware.results.scores import read_scores
 from rl_hw_opt.hardware.timing.measure import critical_path
 from rl_hw_opt.out_folder import locked
@@ -34,17 +34,34 @@ MOST_DRAWN = 16
 
 def write_report(folder: Path | str, problem: Problem, baseline_seconds: float = 10) -> Path:
     """Report on the front in `folder`, after giving Yosys at most `baseline_seconds`."""
-    report, notes = report_block(StoredFront(folder), problem, baseline_seconds)
+    return _logged(report_block(StoredFront(folder), problem, baseline_seconds))
+
+
+def report_written(writer: FrontWriter, baseline_seconds: float) -> Path:
+    """The same for a front that has just been written, and so proven."""
+    stored = StoredFront(writer.folder)
+    designs = as_proven(stored, writer.proven)
+    return _logged(report_block(stored, writer.problem, baseline_seconds, designs))
+
+
+def _logged(reported: Reported) -> Path:
+    report, notes = reported
     for note in notes:
         logging.getLogger(__name__).warning(note)
     return report
 
 
-def report_block(stored: StoredFront, problem: Problem, baseline_seconds: float) -> Reported:
+def report_block(
+    stored: StoredFront,
+    problem: Problem,
+    baseline_seconds: float,
+    designs: Sequence[Rechecked] = (),
+) -> Reported:
+    """Each netlist is proven from its file, unless `designs` has the proofs already."""
     check_report_is_ours(stored.path.parent)
     with locked(stored.path.parent, "front"):
         with Baseline(problem, baseline_seconds, stored.hand_off.stages) as baseline:
-            designs = [recheck_design(stored, each, problem) for each in stored.designs]
+            designs = designs or [recheck_design(stored, each, problem) for each in stored.designs]
             baseline.wait()
         yosys = YosysResults.of(baseline)
         notes = remarks_on(each.checked for each in designs) + yosys.notes()

@@ -158,7 +158,7 @@ def _play(env: gymnasium.Env, player: Player, observation: Any, meter: _Meter) -
 def _close_front(env: Any, pool: Pool, meter: _Meter, allowance: float) -> None:
     """Note the front, after spending `allowance` on the search of `design`, on one core."""
     from rl_hw_opt.hardware.search.campaign.explore import explore
-    from rl_hw_opt.learning.envs.circuits.front import to_entry
+    from rl_hw_opt.learning.envs.circuits.pooled_netlists import to_entry
 
     task, result = env.unwrapped.task, meter.result
     problem = task.benchmark.problem

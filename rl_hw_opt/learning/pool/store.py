@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
@@ -136,18 +136,12 @@ class Pool:
                 fresh.setdefault(problem_of(name), []).extend(items)
         return self._now, fresh
 
-    def carry_over(self, old: str, new: str) -> bool:
-        """Give a problem the start states that it had under an older key, if it has none.
-
-        The key changed because its netlists measure otherwise now, so the measures stay behind.
-        """
-        if old not in self.archives or self.archive_for(new):
-            return False
-        stored = self.archives[old]
-        entries = {key: replace(each, measurements={}) for key, each in stored.entries.items()}
-        self.archives[new] = Archive(stored.capacity, entries, dict(stored.visits))
-        self._stamps[new] = _Stamps(0, dict.fromkeys(entries, 0))
-        return True
+    def add(self, problem: str, archive: Archive) -> None:
+        """A whole archive, which every reader has yet to see."""
+        self.archives[problem], points = archive, map(point_of, archive.front)
+        self._stamps[problem] = _Stamps(
+            0, dict.fromkeys(archive.entries, 0), dict.fromkeys(points, 0)
+        )
 
     def archive_for(self, problem: str) -> Archive | None:
         """A problem's start states and front, of all trials together."""
@@ -191,15 +185,11 @@ class Pool:
                 f"{path} is not a saved pool of format {FORMAT}. At {place}: {fault['msg']}."
             ) from None
         pool = cls()
-        pool.archives = content.shelves
         pool._applied, pool._saved = content.applied, dict(content.applied)
-        for problem, archive in pool.archives.items():
+        for problem, archive in content.shelves.items():
             archive.visits = {key: max(archive.visits.get(key, 1), 1) for key in archive.entries}
             archive.front = tuple(sorted(archive.front, key=point_of))
-            points = map(point_of, archive.front)
-            pool._stamps[problem] = _Stamps(
-                0, dict.fromkeys(archive.entries, 0), dict.fromkeys(points, 0)
-            )
+            pool.add(problem, archive)
         return pool
 
     def _since(self, cursor: Cursor) -> int:

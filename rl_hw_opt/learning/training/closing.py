@@ -11,7 +11,7 @@ from rl_hw_opt.hardware.arithmetic.function import multiplier
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.results.front import Entry, staircase
 from rl_hw_opt.learning.training.fronts import FrontCollector, ProblemFront
-from rl_hw_opt.learning.training.storage import POOL_FILE
+from rl_hw_opt.learning.training.run_folder import POOL_FILE
 
 POLISH_SHARE, MOST_POLISH_SECONDS = 0.25, 60.0
 MOST_ROWS = 16

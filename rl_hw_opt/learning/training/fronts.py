@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -12,16 +13,46 @@ from rl_hw_opt.errors import RunError
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.results.folder import FRONT_FILE, FrontWriter, StoredFront
 from rl_hw_opt.hardware.results.front import Entry, Front
+from rl_hw_opt.hardware.results.report import report_written
 from rl_hw_opt.hardware.timing.measure import Measures
-from rl_hw_opt.learning.envs.circuits.front import start_measures, to_entry
+from rl_hw_opt.learning.envs.circuits.base_settings import CircuitSettings, Prepared
+from rl_hw_opt.learning.envs.circuits.evaluators import make_evaluator
+from rl_hw_opt.learning.envs.circuits.pooled_netlists import to_entry
 from rl_hw_opt.learning.pool.actor import ActorLink
 from rl_hw_opt.learning.training.plan import TrialPlan
-from rl_hw_opt.learning.training.storage import Storage
+from rl_hw_opt.learning.training.run_folder import Storage
+from rl_hw_opt.scratch import Scratch
 
 POLL_SECONDS = 2.0
 REFERENCE_FACTOR = 1.5  # Hypervolume's corner, over the start's largest area and delay.
 _REST = 5  # Checking netlists takes at most a sixth of a core from training.
 _POOL_TIMEOUT = 60.0
+
+
+def _start_measures(settings: CircuitSettings, prepared: Prepared) -> dict[str, list[Measures]]:
+    """By problem, what the start state measures at each target."""
+    scratch, measures = Scratch(settings.scratch_dir), {}
+    try:
+        for benchmark in prepared.benchmarks:
+            if settings.measures_cells:
+                evaluator = make_evaluator(benchmark, lambda: scratch.path, cpus=1)
+                built = evaluator.evaluate(benchmark.shape.start, evaluator.targets).built
+                measures[benchmark.problem.key] = [entry.measures for entry in built]
+    finally:
+        scratch.remove()
+    return measures
+
+
+def _front_folder(storage: Storage, problem: Problem) -> Path:
+    """Named by the problem's key. A front that version 0.1 stored under another key moves here."""
+    folder, earlier = (
+        storage.folder / f"{problem.function.name}-{key[:8]}"
+        for key in (problem.key, problem.released_key)
+    )
+    may_move = not folder.exists() and (earlier / FRONT_FILE).exists()
+    if may_move and StoredFront(earlier).record.describes(problem):
+        earlier.rename(folder)
+    return folder
 
 
 class ProblemFront:
@@ -31,7 +62,7 @@ class ProblemFront:
         self, storage: Storage, problem: Problem, settings: Any, start: list[Measures]
     ) -> None:
         self.problem, self.settings, self.start = problem, settings, start
-        self.folder = storage.folder / f"{problem.function.name}-{problem.key[:8]}"
+        self.folder = _front_folder(storage, problem)
         self.reference = (
             REFERENCE_FACTOR * max(measures.area for measures in start),
             REFERENCE_FACTOR * max(measures.delay for measures in start),
@@ -53,6 +84,10 @@ class ProblemFront:
         self.listed = self._writer.write(self.front, final, **notes)
         self.front = Front(self.listed)
 
+    def write_report(self, baseline_seconds: float) -> Path:
+        """On the front as it was last written, whose netlists need no second proof."""
+        return report_written(self._writer, baseline_seconds)
+
 
 class FrontCollector:
     def __init__(self, storage: Storage) -> None:
@@ -66,7 +101,7 @@ class FrontCollector:
         """Keep fronts for a trial's problems, and give their hypervolume references."""
         if plan.problems.keys() - self.fronts.keys():
             settings: Any = plan.settings
-            starts = start_measures(settings, plan.prepared)
+            starts = _start_measures(settings, plan.prepared)
             for each in plan.prepared.benchmarks:
                 if (key := each.problem.key) in starts and key not in self.fronts:
                     kept = ProblemFront(self.storage, each.problem, each.settings, starts[key])

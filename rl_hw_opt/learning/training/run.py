@@ -9,8 +9,8 @@ import ray
 from ray.tune.experiment import Trial as TuneTrial
 
 from rl_hw_opt.errors import InputError, RunError
-from rl_hw_opt.hardware.results.report import write_report
 from rl_hw_opt.learning.agents.retired import is_ignored, without_ignored
+from rl_hw_opt.learning.envs.circuits.pooled_netlists import carry_over
 from rl_hw_opt.learning.policies.layout import Layout
 from rl_hw_opt.learning.policies.policy import POLICY_FILE, Policy, newest_checkpoint
 from rl_hw_opt.learning.pool.actor import start_pool
@@ -22,7 +22,7 @@ from rl_hw_opt.learning.training.experiment import Experiment
 from rl_hw_opt.learning.training.fronts import FrontCollector
 from rl_hw_opt.learning.training.plan import TrialPlan, make_plan
 from rl_hw_opt.learning.training.progress import ProgressDisplay, draw_fronts
-from rl_hw_opt.learning.training.storage import POOL_FILE, Storage, StoredExperiment
+from rl_hw_opt.learning.training.run_folder import POOL_FILE, Storage, StoredExperiment
 from rl_hw_opt.learning.training.trial import Trial, TrialSetup
 from rl_hw_opt.scratch import sweep
 
@@ -85,11 +85,11 @@ class TrainingRun:
         """Here, and not in its actor, a damaged pool gets its message."""
         pool = Pool.load(path)
         for problem in (problem for plan in self._plans for problem in plan.circuits):
-            if pool.carry_over(problem.released_key, problem.key):
+            if carry_over(pool, problem):
                 pool.save(path)
                 print(
-                    f"This version measures {problem.function.name} otherwise. Its start states "
-                    "are measured again, and a new front begins beside the earlier one."
+                    f"This version measures {problem.function.name} otherwise. Its designs "
+                    "and start states are measured again."
                 )
 
     def _fit(
@@ -149,7 +149,7 @@ class TrainingRun:
             folder = f"{self.storage.location}/{kept.folder.name}"
             print(f"\nFront:  {folder}/front.json", flush=True)
             if report:
-                page = write_report(kept.folder, kept.problem, BASELINE_SECONDS / len(fronts))
+                page = kept.write_report(BASELINE_SECONDS / len(fronts))
                 print(f"Report: {folder}/{page.name}")
         if report:
             draw_fronts(self._collector)

@@ -18,7 +18,7 @@ from ray.tune.schedulers import ASHAScheduler
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.learning.training.experiment import Experiment
-from rl_hw_opt.learning.training.storage import Storage
+from rl_hw_opt.learning.training.run_folder import Storage
 from rl_hw_opt.learning.training.sweeps import search_space
 from rl_hw_opt.learning.training.trial import Trial
 

@@ -12,7 +12,7 @@ from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.netlist.simulate import simulate
 from rl_hw_opt.hardware.search.kernels.state import ADDER
 from rl_hw_opt.learning.envs.base import Runner
-from rl_hw_opt.learning.envs.circuits.front import to_entry
+from rl_hw_opt.learning.envs.circuits.pooled_netlists import to_entry
 from rl_hw_opt.learning.envs.registry import make_env, parse_settings
 
 HEAP = "format 1\ninput a 4\noutput 6\n0: a[3:0], 1\n1: a[0] & a[1], -a[2], a[3]\n4: ~a[1]\n"
@@ -280,3 +280,10 @@ def test_a_full_sweep_goes_in_steps_of_10_ps():
     for width, end in ((8, 1000), (9, 2000), (32, 3000), (64, 4000)):
         settings = parse_settings("Multiplier-v0", {"width": width, "target_delay": "full_sweep"})
         assert settings.fixed_targets() == tuple(range(50, end, 10))
+
+
+def test_each_benchmark_can_name_a_wire_load_model():
+    settings = parse_settings("Multiplier-v0", {"benchmarks": [{"wire_load": "short"}]})
+    assert settings.prepare().benchmarks[0].problem.conditions.wire_load == "short"
+    with pytest.raises(InputError, match="'shrot' is not a wire-load model"):
+        parse_settings("Multiplier-v0", {"wire_load": "shrot"}).prepare()

@@ -8,6 +8,7 @@ import pytest
 
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.learning.envs.base import Runner
+from rl_hw_opt.learning.envs.circuits.pooled_netlists import to_entry, to_point
 from rl_hw_opt.learning.envs.registry import make_env
 from rl_hw_opt.learning.envs.wrappers import hand_scorer
 from rl_hw_opt.learning.playing.episodes import RandomPlayer, play
@@ -187,7 +188,11 @@ def test_a_pool_stored_under_a_key_that_two_problems_shared_gives_its_states(tmp
     old, new = (each.unwrapped.task.benchmark.problem for each in (first, env))
     assert new.key != new.released_key == old.key
     assert states(env) == states(first) and len(states(env)) > 1
-    assert not env.unwrapped.task.benchmark.saved.front
+    for item in (front := env.unwrapped.task.benchmark.saved.front):
+        assert item.point == to_point(to_entry(new, item).measures)
+    assert front and {i.point for i in front}.isdisjoint(
+        i.point for i in link.pool.archives[old.key].front
+    )
 
 
 def test_a_stored_pool_still_loads_and_a_damaged_one_is_refused(tmp_path):

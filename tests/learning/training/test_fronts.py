@@ -8,7 +8,7 @@ import ray
 from rl_hw_opt.errors import RunError
 from rl_hw_opt.learning.pool.actor import ActorLink, PoolActor
 from rl_hw_opt.learning.training.fronts import FrontCollector
-from rl_hw_opt.learning.training.storage import Storage
+from rl_hw_opt.learning.training.run_folder import Storage
 
 
 @pytest.mark.parametrize(

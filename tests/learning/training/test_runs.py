@@ -258,7 +258,10 @@ def test_a_sweep_ranks_its_trials_and_leaves_one_front(train, tmp_path, capsys):
 
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="Tune's pickles hold 3.11's bytecode")
 def test_runs_of_version_0_1_play_resume_and_start_others(train, tmp_path, capsys):
-    """Version 0.1.0 made the sample, from the run.yaml in it. Its pickles name the old modules."""
+    """Version 0.1.0 made the sample, from the run.yaml in it. Its pickles name the old modules.
+
+    Its PPO run has settings that RLlib ignores, and a problem whose key has since changed.
+    """
     with tarfile.open(Path(__file__).parents[2] / "formats/training-runs-1.tar.xz") as sample:
         sample.extractall(tmp_path, filter="data")
     runs, experiments = tmp_path / "runs", yaml.safe_load((tmp_path / "run.yaml").read_text())
@@ -269,7 +272,7 @@ def test_runs_of_version_0_1_play_resume_and_start_others(train, tmp_path, capsy
     (checkpoint,) = runs.glob("dqn/*/checkpoint_*")
     (archive,) = Pool.load(runs / "ppo/pool.json").archives.values()
 
-    experiments["ppo"]["stop"] = {"training_iteration": 3}
+    experiments["ppo"] |= {"stop": {"training_iteration": 3}, "polish_seconds": 0}
     restored = experiments.pop("dqn")
     experiments["restored"] = restored | {"restore": str(checkpoint)}
     restored["config"]["num_steps_sampled_before_learning_starts"] = 1000
@@ -281,7 +284,8 @@ def test_runs_of_version_0_1_play_resume_and_start_others(train, tmp_path, capsy
     assert steps == [16, 32, 48]
     assert len(list(runs.glob("ppo/*/front.json"))) == 1
     assert_none_was_lost(before, runs / "ppo")
-    (resumed,) = Pool.load(runs / "ppo/pool.json").archives.values()
+    assert "'clip_rewards' has no effect" in driver.output
+    resumed = Pool.load(runs / "ppo/pool.json").archives[StoredFront(runs / "ppo").key]
     assert sum(resumed.visits.values()) > sum(archive.visits.values())
     for name, weights in Policy.load(runs / "restored").weights.items():
         assert (weights == stored.weights[name]).all()

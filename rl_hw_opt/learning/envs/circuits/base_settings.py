@@ -36,7 +36,7 @@ _PER_BENCHMARK = (
     *("width", "width_b", "num", "signed", "booth", "tree_file", "ppa_model_path"),
     *("signed_a", "signed_b", "output_width", "carry_save", "heap_file"),
     *("rtl", "rtl_lists", "top", "includes", "defines", "parameters", "heaps"),
-    *("library", "driver", "avoid", "arrivals", "loads", "target_delay"),
+    *("library", "driver", "avoid", "wire_load", "arrivals", "loads", "target_delay"),
     *("wallace_area", "wallace_delay", "wallace_power"),
 )
 TargetList = Annotated[list[PositiveFloat], Field(min_length=1, max_length=MAX_TARGETS)]
@@ -185,6 +185,7 @@ class CircuitSettings(PoolSettings, EnvSettings):
         from rl_hw_opt.hardware.conditions import Conditions
         from rl_hw_opt.hardware.liberty.library import load_library
         from rl_hw_opt.hardware.problem import Problem
+        from rl_hw_opt.learning.envs.circuits.pooled_netlists import carry_over
 
         conditions = Conditions(
             self.driver,
@@ -199,7 +200,7 @@ class CircuitSettings(PoolSettings, EnvSettings):
         )
         shape = self.shape(computed)
         problem = Problem(computed, load_library(self.library), conditions)
-        saved.carry_over(problem.released_key, problem.key)
+        carry_over(saved, problem)
         archive = saved.archive_for(problem.key)
         return CircuitBenchmark(self, shape, problem, archive, self.cost_model(shape))
 

@@ -10,7 +10,7 @@ from rl_hw_opt.errors import RunError
 from rl_hw_opt.learning.envs.base import BaseEnv
 from rl_hw_opt.learning.envs.circuits.base_settings import CircuitBenchmark
 from rl_hw_opt.learning.envs.circuits.evaluators import Direct, Evaluation, Targets, make_evaluator
-from rl_hw_opt.learning.envs.circuits.front import from_text, to_text
+from rl_hw_opt.learning.envs.circuits.pooled_netlists import from_text, to_text
 from rl_hw_opt.learning.envs.circuits.shapes import Edit, State
 from rl_hw_opt.learning.pool.archive import Measurement
 

@@ -13,6 +13,7 @@ from rl_hw_opt.hardware.eda.opensta import opensta_delay
 from rl_hw_opt.hardware.eda.yosys import synthesise_tree
 from rl_hw_opt.hardware.netlist.verilog import write_verilog
 from rl_hw_opt.hardware.results.front import Entry
+from rl_hw_opt.hardware.search.kernels.encoding import signal_of
 from rl_hw_opt.hardware.timing.measure import measure, net_times
 from rl_hw_opt.learning.envs.circuits.base_settings import CircuitBenchmark
 from rl_hw_opt.learning.envs.circuits.cost_model import HEADS, CostModel
@@ -138,7 +139,7 @@ class Direct(Evaluator):
         times, width = net_times(self.problem, design.netlist), self.shape.width
         rows = np.zeros((TIMING_ROWS, width), np.float32)
         for column, literals in enumerate(design.outline.rows[:width]):
-            nets = [literal >> 1 for literal in literals]
+            nets = [signal_of(literal) for literal in literals]
             rows[0, column] = times.arrival[nets].max(initial=0)
             rows[1, column] = times.slack[nets].min(initial=design.measures.delay)
         rows[2] = times.arrival[design.netlist.output_nets[:width]]

@@ -9,8 +9,8 @@ import numpy as np
 from rl_hw_opt.errors import RunError
 from rl_hw_opt.learning.envs.circuits.cached_evaluator import CachedEvaluator
 from rl_hw_opt.learning.envs.circuits.evaluators import Counting, Evaluation, Targets
-from rl_hw_opt.learning.envs.circuits.front import to_point, to_text
 from rl_hw_opt.learning.envs.circuits.imagination import Imagination
+from rl_hw_opt.learning.envs.circuits.pooled_netlists import to_point, to_text
 from rl_hw_opt.learning.envs.circuits.rewards import Cost, CountedReward, MeasuredReward, Weights
 from rl_hw_opt.learning.envs.circuits.settings import TreeSettings
 from rl_hw_opt.learning.envs.circuits.shapes import Edit, State, TreeShape
