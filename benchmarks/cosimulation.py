@@ -12,8 +12,9 @@ SECONDS = 600
 
 
 def cell_models(library: Library, folder: Path) -> Path:
+    """Flip-flops start at 0, since gates pass on an unknown value more readily than RTL does."""
     reads = [f"read_liberty -ignore_miss_func {x.name}" for x in library.write_liberty(folder)]
-    script = "; ".join([*reads, "write_verilog -noattr models.v"])
+    script = "; ".join([*reads, "setundef -zero -init; write_verilog -noattr models.v"])
     processes.run(yosys_command(script), seconds=SECONDS, cwd=folder, check=True)
     return folder / "models.v"
 

@@ -17,7 +17,8 @@ import numpy as np
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.netlist.simulate import simulate_planes
 from rl_hw_opt.hardware.proof.logic import NotProven
-from rl_hw_opt.hardware.synth.delivery import ProofGuide
+from rl_hw_opt.hardware.synth.delivery import DesignProver, ProofGuide
+from rl_hw_opt.hardware.synth.design_timer import DesignTimer
 from rl_hw_opt.hardware.synth.read_back import read_back
 from rl_hw_opt.hardware.synth.shell import Shell
 from rl_hw_opt.hardware.synth.verifying import StoredDesignFront
@@ -65,6 +66,7 @@ def verdicts(folder: Path, count: int) -> Counter[tuple[str, str]]:
     (folder / "top.v").write_text(RTL)
     result = synth(folder / "top.v", folder / "out", top="top", moves=20_000, baseline_seconds=0)
     stored, rng, found = StoredDesignFront(folder / "out/front.json"), random.Random(0), Counter()
+    prover = DesignProver(DesignTimer(stored.shell))
     for design in rng.choices(result.designs, k=count):
         text, guide = (
             design.netlist.read_text(),
@@ -77,7 +79,7 @@ def verdicts(folder: Path, count: int) -> Counter[tuple[str, str]]:
             else "wrong"
         )
         try:
-            stored.prover.prove(changed, guide, "mutant")
+            prover.prove(changed, guide, "mutant")
             found[kind, "proven"] += 1
         except (NotProven, InputError):
             found[kind, "refused"] += 1

@@ -25,7 +25,7 @@ ARITHMETIC = {
 OTHER_ARITHMETIC = {"$div": "/", "$mod": "%", "$divfloor": "/", "$modfloor": "%", "$pow": "**"}
 _READ = "read_slang -f arguments; tee -q -o size.json stat -json; write_rtlil design.il"
 _SLANG = (
-    "--single-unit --ignore-timing --ignore-assertions --allow-use-before-declare "
+    "--single-unit --ignore-timing --ignore-assertions --compat vcs "
     "--timescale 1ns/1ps --unroll-limit 100000 -Y .v -Y .sv"
 )
 _CLEAN = "setundef -undriven -zero; opt -nodffe -nosdff -keepdc"
@@ -80,7 +80,7 @@ def elaborate(files: DesignFiles, library: Library | None = None) -> Elaborated:
     return elaborated
 
 
-class Source(NamedTuple):
+class SourcePlace(NamedTuple):
     """A place in the RTL."""
 
     file: str = ""
@@ -91,13 +91,13 @@ class Source(NamedTuple):
         return f"{self.file}, line {self.line}" if self.file else "The design"
 
 
-def source_of(item: dict[str, Any], folder: Path) -> Source:
+def source_of(item: dict[str, Any], folder: Path) -> SourcePlace:
     """Where a module, a cell or a wire of Yosys's JSON was written."""
     for place in item["attributes"].get("src", "").split("|"):
         found = re.fullmatch(r"(.+):(\d+)\.(\d+)[-\d.]*", place.strip())
         if found and "/pyosys/share/" not in found[1]:
-            return Source(os.path.normpath(folder / found[1]), int(found[2]), int(found[3]))
-    return Source()
+            return SourcePlace(os.path.normpath(folder / found[1]), int(found[2]), int(found[3]))
+    return SourcePlace()
 
 
 def _read(files: DesignFiles, library: Library | None, folder: Path) -> None:
@@ -147,7 +147,9 @@ def _names_a_cell(failure: str, library: Library) -> bool:
 def _errors(log: str, folder: Path) -> str:
     """The first errors, each as FILE, line N: MESSAGE."""
     lines = [
-        f"{Source(os.path.normpath(folder / file), int(line))}: {text}." if file else f"{text}."
+        f"{SourcePlace(os.path.normpath(folder / file), int(line))}: {text}."
+        if file
+        else f"{text}."
         for file, line, text in re.findall(r"^(?:(.+):(\d+): )?ERROR: (.*)", log, re.MULTILINE)
         if not re.match("too many errors|.* failed; see full log", text)
     ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from rl_hw_opt.hardware.rtl.elaboration import Source
+from rl_hw_opt.hardware.rtl.elaboration import SourcePlace
 from rl_hw_opt.hardware.rtl.graph import Graph
 
 
@@ -29,7 +29,7 @@ class Register(NamedTuple):
     clock: int  # It loads when this literal rises.
     reset: int  # While this literal is 1, it holds `reset_value`. The constant 0 if it has none.
     reset_value: int
-    source: Source
+    source: SourcePlace
 
 
 class BlackBox(NamedTuple):
@@ -40,12 +40,12 @@ class BlackBox(NamedTuple):
     parameters: dict[str, str]  # as Verilog
     inputs: dict[str, tuple[int, ...]]
     outputs: dict[str, tuple[int, ...]]
-    source: Source
+    source: SourcePlace
 
 
 class Operator(NamedTuple):
     symbol: str
-    source: Source
+    source: SourcePlace
     sum: int | None  # its place in `graph.sums`, unless Yosys has made gates of it
 
 

@@ -12,7 +12,7 @@ from rl_hw_opt.hardware.rtl.elaboration import (
     ARITHMETIC,
     OTHER_ARITHMETIC,
     Elaborated,
-    Source,
+    SourcePlace,
     source_of,
 )
 from rl_hw_opt.hardware.rtl.graph import Graph
@@ -44,7 +44,7 @@ class _Reader:
         ]
         self.names = _bit_names(self.json["netnames"])
 
-    def source(self, item: Json) -> Source:
+    def source(self, item: Json) -> SourcePlace:
         return source_of(item, self.elaborated.folder)
 
     def bits(self, nets: list[int | str]) -> tuple[int, ...]:
@@ -240,7 +240,7 @@ def _bit_names(wires: dict[str, Json]) -> dict[int | None, tuple[str, Json]]:
     return names
 
 
-def _header_names(module: Source) -> list[str]:
+def _header_names(module: SourcePlace) -> list[str]:
     """The names between the last brackets of a module's header."""
     lines = Path(module.file).read_text(errors="replace").splitlines() if module.file else []
     text = "\n".join(lines[module.line - 1 :])[module.column - 1 :]

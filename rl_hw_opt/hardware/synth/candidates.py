@@ -18,7 +18,7 @@ from rl_hw_opt.hardware.search.whole import Tuned
 from rl_hw_opt.hardware.synth.arrangements import Arrangement
 from rl_hw_opt.hardware.synth.design_timer import DesignTimer
 from rl_hw_opt.hardware.synth.glue import Glue
-from rl_hw_opt.hardware.synth.stitching import stitch
+from rl_hw_opt.hardware.synth.joining import join_blocks
 from rl_hw_opt.hardware.timing.measure import Measures, time_nets
 
 Fronts = Mapping[Datapath, Sequence[Design]]
@@ -68,7 +68,11 @@ class Candidate:
 
     @property
     def netlist(self) -> Netlist:
-        return self.tuned.netlist if self.tuned else stitch(self.variant.glue, self.designs).netlist
+        return (
+            self.tuned.netlist
+            if self.tuned
+            else join_blocks(self.variant.glue, self.designs).netlist
+        )
 
     @property
     def cell_count(self) -> int:
@@ -83,7 +87,7 @@ class Candidate:
     def outlines(self) -> list[BlockOutline]:
         if self.tuned:
             return [BlockOutline(*block) for block in self.tuned.blocks]
-        return stitch(self.variant.glue, self.designs).outlines(self.variant.glue)
+        return join_blocks(self.variant.glue, self.designs).outlines(self.variant.glue)
 
 
 class Assembler:
@@ -95,9 +99,9 @@ class Assembler:
 
     def assemble(self, variant: Variant, designs: Sequence[Design]) -> Candidate:
         if (key := (variant, *designs)) not in self._made:
-            stitched = stitch(variant.glue, designs)
-            timing = self.timer.time(stitched.netlist)
-            slacks = [timing.slacks[stitched.outputs(i)].min() for i in range(len(designs))]
+            joined = join_blocks(variant.glue, designs)
+            timing = self.timer.time(joined.netlist)
+            slacks = [timing.slacks[joined.outputs(i)].min() for i in range(len(designs))]
             self._made[key] = Candidate(variant, (*designs,), timing.measures, np.array(slacks))
         return self._made[key]
 
@@ -137,13 +141,13 @@ class Assembler:
     def contexts(self, candidate: Candidate) -> dict[Datapath, Problem]:
         """For each function, a problem with the arrivals, loads and required times that its most
         critical instance has in this netlist."""
-        stitched = stitch(candidate.variant.glue, candidate.designs)
-        timing, problem = self.timer.time(stitched.netlist), self.timer.shell.problem
+        joined = join_blocks(candidate.variant.glue, candidate.designs)
+        timing, problem = self.timer.time(joined.netlist), self.timer.shell.problem
         period, found = timing.measures.delay, {}
         for block in np.argsort(candidate.block_slacks, kind="stable").tolist():
             if (function := candidate.variant.functions[block]) in found:
                 continue
-            inputs, outputs = stitched.inputs(block, function.input_count), stitched.outputs(block)
+            inputs, outputs = joined.inputs(block, function.input_count), joined.outputs(block)
             # The block's own search will count what it loads its inputs and outputs with.
             inner = candidate.designs[block].netlist
             alone = time_nets(without_context(problem, function, 0.0), inner)

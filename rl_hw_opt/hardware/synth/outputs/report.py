@@ -21,7 +21,7 @@ from rl_hw_opt.hardware.results.page import (
     verdict_on,
 )
 from rl_hw_opt.hardware.results.verdict import judge
-from rl_hw_opt.hardware.rtl.elaboration import Elaborated, Source, source_of
+from rl_hw_opt.hardware.rtl.elaboration import Elaborated, SourcePlace, source_of
 from rl_hw_opt.hardware.synth.delivery import ProvenDesign
 from rl_hw_opt.hardware.synth.front import DesignFront
 from rl_hw_opt.hardware.synth.outputs.baseline import DesignBaseline
@@ -38,7 +38,7 @@ _MOST_ROWS = 40  # of a table by module or by line. The smallest are then summed
 class Change(NamedTuple):
     """One module's or one line's part of Yosys's netlist, and of ours."""
 
-    group: Any  # a module's path or a `Source`; None for all the others
+    group: Any  # a module's path or a `SourcePlace`; None for all the others
     signals: list[str]
     before: Charge
     after: Charge
@@ -149,8 +149,8 @@ class _Sections:
         path = "" if signal in self.ports else signal.rpartition(".")[0]
         return ".".join(filter(None, (self.shell.module.name, path)))
 
-    def line_of(self, signal: str) -> Source:
-        return self.sources.get(signal, Source())._replace(column=0)
+    def line_of(self, signal: str) -> SourcePlace:
+        return self.sources.get(signal, SourcePlace())._replace(column=0)
 
 
 def _changes(

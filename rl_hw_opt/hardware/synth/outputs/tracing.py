@@ -8,20 +8,20 @@ import numpy as np
 
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT
 from rl_hw_opt.hardware.results.page import PathRow
-from rl_hw_opt.hardware.rtl.elaboration import Source
+from rl_hw_opt.hardware.rtl.elaboration import SourcePlace
 from rl_hw_opt.hardware.synth.delivery import ProvenDesign
 from rl_hw_opt.hardware.synth.netlist_file import instance_names
 from rl_hw_opt.hardware.synth.shell import Shell
 from rl_hw_opt.hardware.timing import timer
 
 GLUE = -1  # as a gate's block
-Written = tuple[Source, str]  # where an operator is, and its symbol
+Written = tuple[SourcePlace, str]  # where an operator is, and its symbol
 
 
 class OperatorRow(NamedTuple):
     """One operator of the source, in all the instances in which it met the same fate."""
 
-    source: Source
+    source: SourcePlace
     symbol: str
     instances: int
     blocks: list[int]
@@ -136,5 +136,5 @@ class Tracer:
         return name, self.cells[gate].name, role
 
 
-def place_of(source: Source) -> str:
+def place_of(source: SourcePlace) -> str:
     return f"{source.file.rpartition('/')[2]}:{source.line}" if source.file else "no source line"

@@ -15,7 +15,7 @@ from rl_hw_opt.hardware.eda.yosys import mapped_gates
 from rl_hw_opt.hardware.liberty.storage import FlipFlop
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, GateRow, Netlist
 from rl_hw_opt.hardware.problem import Problem
-from rl_hw_opt.hardware.rtl.elaboration import Source
+from rl_hw_opt.hardware.rtl.elaboration import SourcePlace
 from rl_hw_opt.hardware.rtl.graph import Graph
 from rl_hw_opt.hardware.rtl.module import Module, Register
 from rl_hw_opt.hardware.synth.flip_flops import bind, reset_pin
@@ -53,7 +53,7 @@ def _kinds(problem: Problem) -> dict[str, FlipFlop]:
     """The flip-flops that we would use ourselves, by Yosys's name for their kind."""
     kinds = {}
     for falls, (reset, value) in product((0, 1), ((FALSE, 0), (TRUE, 0), (TRUE, 1))):
-        register = Register("", FALSE, FALSE, falls, reset, value, Source())
+        register = Register("", FALSE, FALSE, falls, reset, value, SourcePlace())
         with suppress(InputError):
             (flop, *_), inverts = bind(problem, register)
             pin = reset_pin(flop, register, inverts)
@@ -114,7 +114,7 @@ class _Reader:
             edge, *reset = flop["type"].removeprefix("$_DFF_").rstrip("_")
             clock = self.source(flop["connections"]["C"][0]) ^ (edge == "N")
             resets = (TRUE, int(reset[1])) if reset else (FALSE, 0)
-            registers.append(Register(name, FALSE, FALSE, clock, *resets, Source()))
+            registers.append(Register(name, FALSE, FALSE, clock, *resets, SourcePlace()))
         boxes = [
             box._replace(
                 inputs={pin: (*(self.source(x, False) for x in pins[pin]),) for pin in box.inputs}

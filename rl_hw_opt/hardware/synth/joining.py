@@ -13,7 +13,7 @@ from rl_hw_opt.hardware.synth.glue import Glue
 
 
 @dataclass(frozen=True, eq=False)
-class Stitched:
+class Joined:
     netlist: Netlist
     designs: Sequence[Design]
     nets: list[Ints]  # for each block, the net that each of its own has become
@@ -35,7 +35,7 @@ class Stitched:
         ]
 
 
-def stitch(glue: Glue, designs: Sequence[Design]) -> Stitched:
+def join_blocks(glue: Glue, designs: Sequence[Design]) -> Joined:
     outer, count = glue.netlist, glue.netlist.net_count
     # The last entry of each table keeps an unused pin at -1.
     final = np.append(np.arange(count, dtype=np.int32), np.int32(-1))
@@ -57,9 +57,7 @@ def stitch(glue: Glue, designs: Sequence[Design]) -> Stitched:
         count += len(fresh)
     add_glue(None)
     cells, inputs, outputs = (np.concatenate(each) for each in zip(*parts, strict=True))
-    return Stitched(
-        Netlist(cells, inputs, outputs, final[outer.output_nets], count), designs, tables
-    )
+    return Joined(Netlist(cells, inputs, outputs, final[outer.output_nets], count), designs, tables)
 
 
 def _renumbered(outline: Outline, nets: Sequence[int]) -> Outline:
