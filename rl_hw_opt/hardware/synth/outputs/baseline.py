@@ -30,6 +30,7 @@ from rl_hw_opt.hardware.timing.measure import Measures
 from rl_hw_opt.hardware.timing.sdc import format_sdc
 
 _READ = f"read_rtlil design.il; hierarchy -auto-top; rename -top {TOP}; delete t:$print t:$check"
+_MOST_NAMED = 3
 _SAME = 1e-6  # Figures that differ by less, as a share, differ by rounding alone.
 
 
@@ -83,14 +84,16 @@ class DesignBaseline(RecipeRunner):
         unmatched = {
             each[:2]: f"{each.delay:.4f} ns with area {each.area:.1f} "
             f"({name}{'; past a slew, load or fan-out limit' * bool(each.violation)})"
-            for name, each in self.measures.items()
+            for name, each in sorted(self.measures.items(), key=lambda named: named[1].delay)
             if each[:2] in best and not any(_matches(own, each) for own in ours)
         }
         if not unmatched:
             return []
+        named = [*unmatched.values()][:_MOST_NAMED]
         return [
             f"No design here is both as small and as fast as {len(unmatched)} of Yosys's "
-            f"{len(best)} best results: {', '.join(unmatched.values())}."
+            f"{len(best)} best results{', such as' if len(named) < len(unmatched) else ':'} "
+            f"{', '.join(named)}."
         ]
 
 
