@@ -26,6 +26,7 @@ from tests.manual import PAGES, PROGRAMS, ROOT, calls, code_lines
 WIDTH = 5
 SMALLER = {"--width": str(WIDTH), "--design": "1", "--episodes": "2", "--seconds": None}
 BUDGETS = {
+    "synth": "--moves 5000 --baseline-seconds 0",
     "design": "--moves 40000 --baseline-seconds 0",
     "report": "--baseline-seconds 0",
     "shrink": "--compiles 2",
@@ -55,6 +56,8 @@ def readers_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(OSU035, "cells.lib")
     Path("square.heap").write_text(block_after("docs/designing.md", "format 1"))
+    Path("core.v").write_text(block_after("docs/synth.md", "module core"))
+    Path("files.f").write_text("core.v\n")
     Path("mine.yaml").write_text(block_after("docs/training.md", "mine:"))
     function = hw.multiplier(WIDTH, signed=True)
     write_tree(Path("other.tree"), function, dadda(make_heap(function).heights))

@@ -46,7 +46,11 @@ COMMANDS = {
 }
 COMMAND_LINE: ContextVar[str | None] = ContextVar("command_line", default=None)  # for reports
 RLLIB_COMMANDS = ("train", "evaluate")
-_EXAMPLES = ("design multiplier --width 8 --seconds 30 --out mul8", "train -f multiplier-8-ppo")
+_EXAMPLES = (
+    "synth example-mac.sv --top mac --seconds 30 --out mac",
+    "design multiplier --width 8 --seconds 30 --out mul8",
+    "train -f multiplier-8-ppo",
+)
 
 
 def main() -> NoReturn:
