@@ -107,7 +107,7 @@ class _HeapMaker:
         for coefficient, factors in terms:
             if booth and suits_booth(factors):
                 for shift, sign in signed_digits(coefficient):
-                    self.add_booth_product(*factors, offset=shift, subtract=sign < 0)
+                    self.add_booth_product(factors[0], factors[1], shift, subtract=sign < 0)
                 continue
             for picks in product(*(zip(w.bits, w.place_values(), strict=True) for w in factors)):
                 literal = reduce(self.both, sorted(bit for bit, _ in picks), TRUE)

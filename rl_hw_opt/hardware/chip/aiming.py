@@ -14,7 +14,7 @@ from rl_hw_opt.hardware.chip.options import HandOff
 from rl_hw_opt.hardware.chip.staging import realise
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.search.campaign.explore import Goal, Progress, explore
-from rl_hw_opt.hardware.search.campaign.spread import FRONT_SIZE
+from rl_hw_opt.hardware.search.campaign.spread import FRONT_SIZE, Measured
 from rl_hw_opt.hardware.search.design import Design
 from rl_hw_opt.hardware.timing.measure import Measures
 
@@ -71,8 +71,8 @@ def explore_pipelined(
     return most_needed_first(front, aim, list(tried))
 
 
-def _best(front: list[Design], aim: Goal) -> Design:
-    def rank(design: Design) -> tuple[float, float]:
+def _best(front: list[Measured], aim: Goal) -> Measured:
+    def rank(design: Measured) -> tuple[float, float]:
         area, delay = design.measures.area, design.measures.delay
         excess = max(delay / (aim.target_delay or math.inf), area / (aim.max_area or math.inf), 1)
         return excess, area if aim.target_delay else delay
@@ -96,8 +96,8 @@ def _logic_goal(goal: Goal, hand_off: HandOff, sample: Design, realised: Measure
 
 
 def most_needed_first(
-    front: list[Design], goal: Goal, tried: Sequence[Design] = ()
-) -> list[Design]:
+    front: list[Measured], goal: Goal, tried: Sequence[Measured] = ()
+) -> list[Measured]:
     """A front's designs, so ordered that the first few stand best for all, if time runs out.
 
     Those `tried` for the goal lead, the latest first. Then come the best for the goal, the two

@@ -23,7 +23,7 @@ def run_abc(
     with Scratch() as folder:
         for name, text in files.items():
             (folder / name).write_text(text)
-        command = [abc_program(), "-s", "-q", script]
+        command = [str(abc_program()), "-s", "-q", script]
         log = processes.run(command, seconds=seconds, cwd=folder, check=True).stdout
         if result and not (folder / result).exists():
             raise RunError(f"ABC failed: {log[-500:].strip()}")

@@ -76,8 +76,8 @@ _TEMPLATES = (
 )
 
 
-def generic_liberty() -> str:
-    """The library as Liberty text."""
+def generic_liberty(resets: bool = False) -> str:
+    """The library as Liberty text. Stored results know it by its hash, so `resets` are extra."""
     lines = [_HEADER]
     for template, rows, columns in _TEMPLATES:
         indexes = f"index_1 ({_row(_SLEWS)}); index_2 ({_row(_LOADS)});"
@@ -85,7 +85,13 @@ def generic_liberty() -> str:
     for name, gate in _FAMILIES.items():
         for size in gate.sizes:
             lines += _cell(f"{name}_X{size}", gate, size)
-    return "\n".join([*lines, *_flip_flop(), "}\n"])
+    lines += _flip_flop("DFF_X1", 18)
+    if resets:
+        lines += [
+            *_flip_flop("DFFR_X1", 21, "clear", "RN"),
+            *_flip_flop("DFFS_X1", 21, "preset", "SN"),
+        ]
+    return "\n".join([*lines, "}\n"])
 
 
 def _row(numbers: tuple[float, ...]) -> str:
@@ -147,9 +153,12 @@ def _cell(name: str, gate: _Family, size: int) -> Iterator[str]:
     yield "}"
 
 
-def _flip_flop() -> Iterator[str]:
-    yield f"cell (DFF_X1) {{ area : {18 * _TRACK_AREA}; cell_leakage_power : 54;"
-    yield 'ff (IQ, IQN) { clocked_on : "CK"; next_state : "D"; }'
+def _flip_flop(name: str, tracks: int, reset: str = "", reset_pin: str = "") -> Iterator[str]:
+    yield f"cell ({name}) {{ area : {tracks * _TRACK_AREA}; cell_leakage_power : {3 * tracks};"
+    resetting = reset and f'{reset} : "!{reset_pin}"; '
+    yield f'ff (IQ, IQN) {{ clocked_on : "CK"; next_state : "D"; {resetting}}}'
+    if reset:
+        yield f"pin ({reset_pin}) {{ direction : input; capacitance : 1.5; }}"
     yield "pin (CK) { direction : input; clock : true; capacitance : 0.9; }"
     yield "pin (D) { direction : input; capacitance : 1.0;"
     yield 'timing () { related_pin : "CK"; timing_type : setup_rising;'

@@ -102,6 +102,17 @@ def _load(files: tuple[tuple[Path | None, int], ...]) -> Library:
         read_liberty(path) if path else parse_liberty(generic_liberty(), Path(GENERIC))
         for path, _ in files
     ]
+    return _library_of(groups)
+
+
+def with_reset_flip_flops(library: Library) -> Library:
+    """The generic library gains flip-flops with a reset, which whole designs need."""
+    if library.name != GENERIC or library != load_library():
+        return library
+    return _library_of([parse_liberty(generic_liberty(resets=True), Path(GENERIC))])
+
+
+def _library_of(groups: list[Group]) -> Library:
     corners = [Corner(group) for group in groups]
     _check_unique([cell for group in groups for cell in group.all("cell")])
     # The file with the most timing speaks for the library, so the order of files does not matter.

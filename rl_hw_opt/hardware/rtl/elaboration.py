@@ -129,9 +129,9 @@ def _read(files: DesignFiles, library: Library | None, folder: Path) -> None:
     if (
         files.parameters
     ):  # Slang passes over a -G that names nothing, but not an instance that does.
-        values = ", ".join(f".{text.partition('=')[0]}(1)" for text in files.parameters)
+        pairs = ", ".join(f".{text.partition('=')[0]}(1)" for text in files.parameters)
         (folder / "user.sv").write_text(
-            f"module \\parameter-check ; \\{files.top} #({values}) u (); endmodule\n"
+            f"module \\parameter-check ; \\{files.top} #({pairs}) u (); endmodule\n"
         )
         arguments[1] = "parameter-check"
         log = attempt("read_slang --ast-compilation-only -f arguments", "user.sv") or ""

@@ -80,6 +80,6 @@ class Module:
     @cached_property
     def digest(self) -> str:
         """Of what the design does and is called, but not of where it was written."""
-        parts = [self.name, self.graph.nodes, self.graph.sums, self.ports]
+        parts: list[object] = [self.name, self.graph.nodes, self.graph.sums, self.ports]
         parts += [[each[:-1] for each in placed] for placed in (self.registers, self.black_boxes)]
         return hashlib.sha256(repr(parts).encode()).hexdigest()

@@ -47,7 +47,7 @@ def partition(
         if old != new
     }
     whole, ends, numbers = _rebuilt(graph, ends, instead)
-    live, glue, blocks = whole.live(ends), Graph(), []
+    live, glue, blocks = whole.live(ends), Graph(), list[SumBlock]()
     literals = {0: FALSE} | {each >> 1: glue.add_input() for each in whole.inputs}
     block_of: dict[int, int | None] = {}
 
@@ -90,7 +90,7 @@ def _rebuilt(
             reads[key] = [~number] if kind == SUM_BIT else [literal >> 1 for literal in inputs]
         pending += reads[key]
 
-    whole, sums, numbers = Graph(), {}, {}
+    whole, sums, numbers = Graph(), {}, dict[int, int]()
     literals = {0: FALSE} | {each >> 1: whole.add_input() for each in graph.inputs}
 
     def literal(own: int) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,7 @@ class _Reader:
     def source(self, item: Json) -> SourcePlace:
         return source_of(item, self.elaborated.folder)
 
-    def bits(self, nets: list[int | str]) -> tuple[int, ...]:
+    def bits(self, nets: Sequence[int | str]) -> tuple[int, ...]:
         return tuple(self.literals[net] for net in nets)
 
     def module(self, name: str) -> Module:

@@ -118,7 +118,8 @@ def _best_sharing(
     multiples: list[list[tuple[int, int]]], widths: list[int], depth: int
 ) -> tuple[list[_Pair], list[list[_Row]]]:
     """A greedy choice depends on how each constant is spelt, so try several spellings."""
-    rng, work, found = random.Random(0), 0, []
+    rng, work = random.Random(0), 0
+    found: list[tuple[int, int, list[_Pair], list[list[_Row]]]] = []
     while work < _WORK and len(found) < _MOST_ATTEMPTS:
         rows = [
             [
@@ -141,7 +142,7 @@ def _share_greedily(
     sums: list[list[_Row]], widths: list[int], depth: int, rng: random.Random
 ) -> tuple[list[_Pair], int]:
     """Change the rows in place. Gives the shared pairs, and about how many adders are left."""
-    depths, pairs, adders = [0] * len(widths), [], 0
+    depths, pairs, adders = [0] * len(widths), list[_Pair](), 0
 
     def width(pair: _Pair) -> int:
         return max(widths[pair.low], widths[pair.high] + pair.distance) + 1

@@ -55,7 +55,7 @@ def arrange(module: Module, form: Form) -> Arrangement:
     if form.factors:
         sums = [(factored(graph, terms, width), width) for terms, width in sums]
     shared = with_shared_sums(graph, sums, form.shared_depth) if form.shared_depth else None
-    replacements, successors, unproven = [], {}, {}
+    replacements, successors, unproven = [], dict[int, int](), dict[int, str]()
     for root, terms in zip(roots, shared or [terms for terms, _ in sums], strict=True):
         bits = graph.add(terms, len(root.bits))
         try:

@@ -39,7 +39,9 @@ class ProofGuide(StoredFile):
         ]
 
     def to_text(self) -> str:
-        return json.dumps({"format": self.FORMAT, **self.model_dump(mode="json")}, separators=",:")
+        return json.dumps(
+            {"format": self.FORMAT, **self.model_dump(mode="json")}, separators=(",", ":")
+        )
 
 
 def stored_blocks(outlines: Sequence[BlockOutline]) -> list[_StoredBlock]:

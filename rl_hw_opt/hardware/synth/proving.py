@@ -38,7 +38,7 @@ class FrontProver:
         Past the first `at_least`, no proof is begun that would end after `until`.
         """
         ranked = list(enumerate(most_needed_first(front, self.goal)))
-        self.skipped, failures = 0, []
+        self.skipped, failures = 0, list[str]()
 
         def attempt(rank: int, candidate: Candidate) -> None:
             if candidate in self._tried:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from itertools import count
 
+from rl_hw_opt.hardware.liberty.cell import Cell
+from rl_hw_opt.hardware.liberty.storage import StorageCell
 from rl_hw_opt.hardware.netlist.flat import ONE, UNKNOWN, ZERO, FlatModule, Instance
 from rl_hw_opt.hardware.netlist.flat_reader import read_flat
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, GateRow, Netlist
@@ -165,7 +167,11 @@ class _Reader:
                     self.pins.append(Pin(_blif_name(name), net, next(ends), 0))
                 else:
                     self.start(name, net)
-        known = (*self.library.cells, *self.library.flip_flops, *self.library.latches)
+        known: list[Cell | StorageCell] = [
+            *self.library.cells,
+            *self.library.flip_flops,
+            *self.library.latches,
+        ]
         self.cells.append((box.cell, next((x.area for x in known if x.name == box.cell), 0.0)))
 
     def gate(self, instance: Instance) -> None:

@@ -14,10 +14,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from rl_hw_opt.hardware.arithmetic.datapath import Datapath
 from rl_hw_opt.hardware.job import Workers
+from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.search.campaign.spread import FRONT_SIZE, along, sweep, well_spread
 from rl_hw_opt.hardware.search.objective import Goal, Objective
-from rl_hw_opt.hardware.synth.arrangements import arrangements
+from rl_hw_opt.hardware.synth.arrangements import Arrangement, arrangements
 from rl_hw_opt.hardware.synth.block_fronts import BlockFronts, goals_within
 from rl_hw_opt.hardware.synth.candidates import Assembler, Candidate, Variant
 from rl_hw_opt.hardware.synth.design_timer import DesignTimer
@@ -112,7 +114,7 @@ class DesignSearch:
 
     def _keep_forms(self, candidates: Iterable[Candidate], near: float, most: int) -> None:
         """Keep the forms that are `near` the best somewhere along the front, the winners first."""
-        wins, regrets = Counter[object](), {}
+        wins, regrets = Counter[Arrangement](), dict[Arrangement, float]()
         for objective in sweep(5, Goal()):
             ranked = sorted(candidates, key=lambda each: each.promise(objective))
             wins[ranked[0].variant.arrangement] += 1
@@ -143,7 +145,7 @@ class DesignSearch:
         self._keep_forms(self.raced or self.starts, _NEAR_RACED, _MOST_FORMS)
 
     def _search_blocks(self, purse: Purse) -> Iterator[None]:
-        contexts = {}
+        contexts: dict[Datapath, Problem] = {}
         for variant in reversed(self.variants):
             contexts |= self.assembler.contexts(self._best(Objective(), [variant]))
         if not contexts:

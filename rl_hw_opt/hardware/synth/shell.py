@@ -14,7 +14,7 @@ from rl_hw_opt.hardware.arithmetic.function import adder
 from rl_hw_opt.hardware.arithmetic.words import FALSE
 from rl_hw_opt.hardware.conditions import BY_AREA, Conditions
 from rl_hw_opt.hardware.liberty import choosing
-from rl_hw_opt.hardware.liberty.library import Library
+from rl_hw_opt.hardware.liberty.library import Library, with_reset_flip_flops
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.rtl.merging import heap_bits
@@ -68,6 +68,8 @@ class Shell:
         clocks: Sequence[str] = (),
         sdc: Path | None = None,
     ) -> "Shell":
+        if any(register.reset for register in module.registers):
+            library = with_reset_flip_flops(library)
         stated = stated_constraints(module, sdc, library)
         names = [*library.index, *library.passed_over]
         banned = [x for x in stated.dont_use if any(choosing.matches_any(n, [x]) for n in names)]

@@ -83,14 +83,15 @@ def tune(
 def _work(timer: DesignTimer, run: Tuning, budget: AnnealBudget) -> _Work:
     start, objective, warmth, seed = run
     variant, goal = start.variant, objective.goal
-    ports = variant.glue.block_inputs, variant.glue.block_outputs
+    inputs = [nets.tolist() for nets in variant.glue.block_inputs]
+    outputs = [nets.tolist() for nets in variant.glue.block_outputs]
     # A short run cannot repair what a hot start undoes.
     moves_per_cell = max(budget.expected_moves / start.cell_count, 1.0)
     heat = warmth * float(np.clip(0.4 * math.log10(moves_per_cell) - 0.3, 0.1, 0.85))
     return _Work(
         Surroundings(*timer.boundary(start.netlist, goal.target_delay or start.measures.delay)),
         variant.glue.netlist,
-        list(map(PlacedBlock, variant.functions, start.designs, *ports)),
+        list(map(PlacedBlock, variant.functions, start.designs, inputs, outputs)),
         timer.shell.launchers,
         start.tuned,
         Objective(start.tuned.k, goal) if goal.is_aimed and start.tuned else objective,

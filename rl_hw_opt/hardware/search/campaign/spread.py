@@ -1,23 +1,32 @@
 """Spreading designs along a front: where to search next, and which few stand best for many."""
 
 from collections.abc import Sequence
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from rl_hw_opt.hardware.search.design import Design
 from rl_hw_opt.hardware.search.objective import Goal, Objective
+from rl_hw_opt.hardware.timing.measure import Measures
 
 FRONT_SIZE = 16
 _SMALLEST_K, _FASTEST_K = 0.06, 6.0
 
 
-def _logs(designs: Sequence[Design], weight_power: float) -> np.ndarray:
+class _HasMeasures(Protocol):
+    @property
+    def measures(self) -> Measures: ...
+
+
+Measured = TypeVar("Measured", bound=_HasMeasures)  # a block's design, or a whole netlist
+
+
+def _logs(designs: Sequence[Measured], weight_power: float) -> np.ndarray:
     """Log size, in which power counts by its weight, and log delay."""
     area, delay, power = np.log(np.maximum([d.measures[:3] for d in designs], 1e-12)).T
     return np.column_stack([(area + weight_power * power) / (1 + weight_power), delay])
 
 
-def nondominated(designs: Sequence[Design], weight_power: float = 0.0) -> list[Design]:
+def nondominated(designs: Sequence[Measured], weight_power: float = 0.0) -> list[Measured]:
     """Fastest first. Designs past the library's limits count only if there are no others."""
     least = min(design.measures.violation for design in designs)
     designs = [design for design in designs if design.measures.violation <= least]
@@ -30,7 +39,7 @@ def nondominated(designs: Sequence[Design], weight_power: float = 0.0) -> list[D
     return kept
 
 
-def well_spread(designs: Sequence[Design], goal: Goal) -> list[Design]:
+def well_spread(designs: Sequence[Measured], goal: Goal) -> list[Measured]:
     """Thin the front by dropping, one by one, the design that adds least hypervolume.
 
     The two ends stay, and so does the design that best meets the goal.
@@ -53,7 +62,7 @@ def sweep(count: int, goal: Goal) -> list[Objective]:
     return [Objective(float(k) * (1 + goal.weight_power), goal) for k in ks]
 
 
-def along(designs: Sequence[Design], count: int, goal: Goal) -> list[Objective]:
+def along(designs: Sequence[Measured], count: int, goal: Goal) -> list[Objective]:
     """The two ends, and between them anchors so spaced that each adds as much hypervolume."""
     objectives, front = sweep(count, goal), nondominated(designs, goal.weight_power)
     if len(front) < 2:
