@@ -61,11 +61,11 @@ def test_the_core_multiplies_with_our_block_and_keeps_its_cells(tmp_path):
     problem.library.write_liberty(tmp_path)
     shutil.copy(pythondata_cpu_picorv32.data_file("picorv32.v"), tmp_path)
     advice = re.findall("^//   (.*)", (tmp_path / "block_techmap.v").read_text(), re.MULTILINE)
-    *swap, read_block, synth = (line.replace("YOUR_TOP", UNIT) for line in advice)
+    ours = {"YOUR_TOP": UNIT, "YOUR_RTL.v": "picorv32.v", "cells.lib": "cells0.lib"}
+    *swap, read_block, synth = (re.sub("|".join(ours), lambda m: ours[m[0]], x) for x in advice)
     script = [
-        "read_verilog picorv32.v",
         *swap,
-        "select -assert-none t:$mul; write_verilog unit.v; read_liberty -lib cells0.lib",
+        "select -assert-none t:$mul; write_verilog unit.v",
         read_block,
         synth,
         "dfflibmap -liberty cells0.lib; abc -fast -liberty cells0.lib",
