@@ -1,6 +1,7 @@
 """The errors that reach users as a message rather than a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -19,3 +20,17 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
         return f"Did you mean '{by_lower_case[nearest[0]]}'?"
     choices = sorted(by_lower_case.values())
     return f"Choose from: {', '.join(choices[:20])}{', ...' if len(choices) > 20 else '.'}"
+
+
+@contextmanager
+def plain_interrupts() -> Iterator[None]:
+    """Ctrl-C while a kernel returns its arrays comes out of Numba as a chain of `SystemError`s."""
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, NoReturn
 
-from rl_hw_opt.errors import InputError, RunError, did_you_mean
+from rl_hw_opt.errors import InputError, RunError, did_you_mean, plain_interrupts
 
 
 class Command(NamedTuple):
@@ -70,7 +70,8 @@ def run(program: str, commands: Mapping[str, Command], arguments: list[str]) -> 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     COMMAND_LINE.set(shlex.join([program, *arguments]))
     try:
-        return _dispatch(program, commands, arguments)
+        with plain_interrupts():
+            return _dispatch(program, commands, arguments)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except (InputError, RunError) as error:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from rl_hw_opt.errors import RunError
+from rl_hw_opt.errors import RunError, plain_interrupts
 from rl_hw_opt.hardware.eda.baseline import RecipeRunner
 from rl_hw_opt.hardware.job import Allowance, Cluster, Interrupted, OnNote, Workers
 from rl_hw_opt.hardware.liberty.library import GENERIC
@@ -99,7 +99,8 @@ class SearchRun:
     def _stoppable(self) -> Iterator[None]:
         """Ctrl-C or a fault ends only the block. `_delivered` raises it."""
         try:
-            yield
+            with plain_interrupts():
+                yield
         except KeyboardInterrupt as interrupt:
             self._interrupted(interrupt)
         except Exception as error:
@@ -108,7 +109,8 @@ class SearchRun:
     def _despite_one_interrupt(self, work: Callable[[], _T]) -> _T:
         """The first Ctrl-C of a run only starts `work` again."""
         try:
-            return work()
+            with plain_interrupts():
+                return work()
         except KeyboardInterrupt as interrupt:
             if self.stop:
                 raise

@@ -96,8 +96,22 @@ def test_a_refused_run_moves_nothing(out):
     assert files_in(out) == earlier and os.listdir(out.parent) == ["out"]
 
 
-@pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError("a worker died")])
-def test_a_search_that_stops_keeps_its_best_designs(tmp_path, error):
+def as_numba_raises(cause):
+    error = SystemError("returned a result with an exception set")
+    error.__cause__ = cause
+    return error
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (KeyboardInterrupt(), None),
+        (as_numba_raises(as_numba_raises(KeyboardInterrupt())), None),
+        (as_numba_raises(MemoryError()), "SystemError"),
+        (OSError("a worker died"), "a worker died"),
+    ],
+)
+def test_a_search_that_stops_keeps_its_best_designs(tmp_path, error, message):
     seen = []
 
     def stop(progress):
@@ -105,8 +119,7 @@ def test_a_search_that_stops_keeps_its_best_designs(tmp_path, error):
         if progress.done > 0.5:
             raise error
 
-    failure = hw.RunError if isinstance(error, OSError) else hw.Interrupted
-    with pytest.raises(failure, match=str(error) or None):
+    with pytest.raises(hw.RunError if message else hw.Interrupted, match=message):
         hw.design(FUNCTION, tmp_path, on_progress=stop, **QUICK)
     assert sorted(each.measures for each in hw.StoredFront(tmp_path).designs) == sorted(seen)
     assert (tmp_path / "report.html").exists()

@@ -8,7 +8,7 @@ from typing import Any
 import ray
 from ray.tune.experiment import Trial as TuneTrial
 
-from rl_hw_opt.errors import InputError, RunError
+from rl_hw_opt.errors import InputError, RunError, plain_interrupts
 from rl_hw_opt.learning.agents.retired import is_ignored, without_ignored
 from rl_hw_opt.learning.envs.circuits.pooled_netlists import carry_over
 from rl_hw_opt.learning.policies.layout import Layout
@@ -131,7 +131,7 @@ class TrainingRun:
         if seconds is None:
             trained = sum(trial.last_result.get("time_total_s", 0) for trial in trials)
             seconds = closing.default_polish_seconds(min(trained, wall_seconds))
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), plain_interrupts():
             closing.polish(self._collector, seconds)
             return True
         return False
