@@ -14,6 +14,8 @@ from rl_hw_opt.compilers.programs import KERNELS
 from rl_hw_opt.compilers.shrink import meaning, options
 from rl_hw_opt.compilers.shrink.recipe import Pins, Recipe
 from rl_hw_opt.compilers.shrink.recipe_file import RecipeFile
+from rl_hw_opt.compilers.shrink.replay import CompileNote
+from rl_hw_opt.compilers.shrink.result import ShrinkResult
 from rl_hw_opt.compilers.toolchain import find_clang, find_gcc, find_libllvm
 from rl_hw_opt.errors import InputError
 
@@ -100,6 +102,16 @@ def test_a_recipe_of_format_2_is_read_and_written(tmp_path):
     assert stored.image.recipe.inlining == {"step": False}
     stored.write(tmp_path / "again.json")
     assert (tmp_path / "again.json").read_text() == IMAGE_RECIPE.read_text()
+
+
+def test_a_stored_result_and_a_compile_note_are_read():
+    result = ShrinkResult.read(RECIPE.with_name("shrink-result-1.json"))
+    assert (result.baseline_size, result.size, result.files[0].object) == (1504, 1440, "calls.o")
+    assert CompileNote.read(RECIPE.with_name("compile-note-1.json")).command.flags == ("-Os",)
+
+
+def test_no_retired_flag_is_searched():
+    assert not [knob for knob in options.KNOBS["clang"] if options.RETIRED.keys() & knob]
 
 
 def read_recipes(path):

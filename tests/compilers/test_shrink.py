@@ -204,6 +204,22 @@ def test_what_gccs_flags_mean_stays(tmp_path, aligning):
     assert all(int(line.split()[0], 16) % 64 == 0 for line in symbols if aligning)
 
 
+def test_a_functions_own_flags_leave_the_commands_flags_in_force(tmp_path):
+    (tmp_path / "a.c").write_text(
+        "int pun(int *i, float *f) { *i = 1; *f = 0; return *i; }\n"
+        "int wraps(int a) { return a + 1 > a; }\n"
+        "float rounds(float a, float b) { return a * b + a; }\n"
+    )
+    flags = ("-O1", "-fwrapv", "-mcpu=cortex-m4", "-mfloat-abi=hard")
+    idle = dict.fromkeys(("pun", "wraps", "rounds"), ("-fno-tree-slsr",))
+    with Builder(
+        Project((CompileCommand("arm-none-eabi-gcc", flags, "a.c", tmp_path),))
+    ) as builder:
+        plain, tuned = (builder.build(Recipe(("-Os",), functions=each)) for each in ({}, idle))
+        undone = builder.build(Recipe(("-Os",), functions={"pun": ("-fstrict-aliasing",)}))
+    assert plain.binary.digest == tuned.binary.digest != undone.binary.digest
+
+
 def test_a_precompiled_header_works_in_any_build_folder(tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.16)\nproject(a C)\nadd_library(a OBJECT a.c)\n"

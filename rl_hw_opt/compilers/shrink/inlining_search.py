@@ -41,14 +41,19 @@ def tune_callees(trials: Trials, draw: random.Random, until: float) -> None:
         return
     finally:
         trials.budget.used += 1
-    while waiting and trials.budget.spent() < until:
+    halves: list[list[_Choice]] = []
+    while (waiting or halves) and trials.budget.spent() < until:
         before = trials.current
-        groups = [_take_apart(waiting) for _ in range(trials.jobs) if waiting]
+        turns = (_ for _ in range(trials.jobs) if waiting or halves)
+        groups = [halves.pop() if halves else _take_apart(waiting) for _ in turns]
         built = trials.build([_with(group, before.recipe) for group in groups])
         winners: list[tuple[int, _Choice]] = []
         for group, after in zip(groups, built, strict=True):
             if after:
                 winners += [(_saved(before, after, choice), choice) for choice in group]
+            elif len(group) > 1:  # GCC cannot always inline, and that fails the whole build.
+                ordered, middle = sorted(group, key=lambda choice: choice.inline), len(group) // 2
+                halves += [ordered[middle:], ordered[:middle]]
         ranked = [c for saved, c in sorted(winners, key=lambda w: -w[0]) if saved > 0]
         if (
             ranked

@@ -8,7 +8,12 @@ from pathlib import Path
 from rl_hw_opt.compilers.commands import CompileCommand
 from rl_hw_opt.compilers.shrink.baselines import Baselines
 from rl_hw_opt.compilers.shrink.builder import Build, Builder
-from rl_hw_opt.compilers.shrink.recipe_file import ImageRecipe, ObjectRecipe, RecipeFile, Source
+from rl_hw_opt.compilers.shrink.recipe_file import (
+    HashedCommand,
+    ImageRecipe,
+    ObjectRecipe,
+    RecipeFile,
+)
 from rl_hw_opt.compilers.shrink.result import FileResult, FunctionResult, ShrinkResult
 from rl_hw_opt.files import write_atomically
 
@@ -97,7 +102,8 @@ def _recipes(jobs: Sequence[Job]) -> RecipeFile:
     project, result = jobs[0].builder.project, jobs[0].result
     if project.link:
         sources = (
-            Source(command=f.command, fingerprint=f.fingerprint) for f in jobs[0].builder.files
+            HashedCommand(command=f.command, fingerprint=f.fingerprint)
+            for f in jobs[0].builder.files
         )
         image = ImageRecipe(
             link=project.link, sources=tuple(sources), recipe=result.recipe, size=result.size

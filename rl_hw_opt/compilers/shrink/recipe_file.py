@@ -18,19 +18,19 @@ from rl_hw_opt.files import write_atomically
 from rl_hw_opt.stored import Record, StoredFile
 
 
-class Source(Record):
+class HashedCommand(Record):
     command: CompileCommand
     fingerprint: str
 
 
-class ObjectRecipe(Source):
+class ObjectRecipe(HashedCommand):
     recipe: Recipe
     size: NonNegativeInt
 
 
 class ImageRecipe(Record):
     link: LinkCommand
-    sources: tuple[Source, ...]
+    sources: tuple[HashedCommand, ...]
     recipe: Recipe
     size: NonNegativeInt
 

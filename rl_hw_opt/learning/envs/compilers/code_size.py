@@ -27,7 +27,7 @@ from rl_hw_opt.compilers.shrink.remarks import Call
 from rl_hw_opt.compilers.shrink.trials import Move, TrialBudget, Trials
 from rl_hw_opt.learning.envs.base import Runner
 from rl_hw_opt.learning.envs.compilers.base import CompilerEnv, Step
-from rl_hw_opt.learning.envs.compilers.code_size_benchmarks import Benchmark, PortableProject
+from rl_hw_opt.learning.envs.compilers.code_size_benchmarks import PortableProject, SizeBenchmark
 from rl_hw_opt.learning.envs.compilers.settings import CodeSizeSettings
 from rl_hw_opt.learning.envs.cycler import Cycler
 from rl_hw_opt.learning.pool.view import Judge
@@ -61,7 +61,7 @@ def action_names(family: str, scope: str) -> list[str]:
 
 class CodeSizeEnv(CompilerEnv):
     settings: CodeSizeSettings
-    prepared: list[Benchmark]
+    prepared: list[SizeBenchmark]
 
     def __init__(self, settings: CodeSizeSettings, runner: Runner | None = None) -> None:
         super().__init__(settings, runner)

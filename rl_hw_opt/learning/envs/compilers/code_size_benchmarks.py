@@ -38,7 +38,7 @@ class PortableProject:
         return Project(linked, link)
 
 
-class Benchmark(NamedTuple):
+class SizeBenchmark(NamedTuple):
     project: PortableProject
     function: str
     """Empty if the episode tunes the whole program."""
@@ -50,7 +50,9 @@ class Benchmark(NamedTuple):
         return f"{project.name}/{self.function}@{hashlib.sha256(content).hexdigest()[:12]}"
 
 
-def make(projects: Sequence[PortableProject], compiler: str, by_function: bool) -> list[Benchmark]:
+def make(
+    projects: Sequence[PortableProject], compiler: str, by_function: bool
+) -> list[SizeBenchmark]:
     """A benchmark for each project, or for each function that its baseline holds."""
 
     def functions(project: PortableProject) -> list[str]:
@@ -58,7 +60,7 @@ def make(projects: Sequence[PortableProject], compiler: str, by_function: bool) 
             return sorted(tunable_functions(builder, Baselines(builder).start))
 
     found = [
-        Benchmark(project, name)
+        SizeBenchmark(project, name)
         for project, names in zip(projects, on_every_core(functions, projects), strict=True)
         for name in (names if by_function else [""] * bool(names))
     ]

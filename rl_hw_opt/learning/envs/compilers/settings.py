@@ -189,7 +189,7 @@ class CodeSizeSettings(CompilerSettings):
     def find_compiler(self) -> Compiler:
         return find_compiler(self.compiler) if self.compiler else find_clang()
 
-    def prepare(self) -> list[code_size_benchmarks.Benchmark]:
+    def prepare(self) -> list[code_size_benchmarks.SizeBenchmark]:
         compiler, link = self.find_compiler().path, tuple(self.link or ()) or None
 
         def portable(source: Source) -> Unit:
