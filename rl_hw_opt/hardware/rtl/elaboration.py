@@ -22,7 +22,7 @@ ARITHMETIC = {
     "$lt": "<", "$le": "<=", "$gt": ">", "$ge": ">=",
 }  # fmt: skip
 # Yosys makes gates of these, so they are glue.
-OTHER_ARITHMETIC = {"$div": "/", "$mod": "%", "$divfloor": "/", "$modfloor": "%", "$pow": "**"}
+OTHER_ARITHMETIC = {"$div": "/", "$mod": "%", "$divfloor": "/", "$modfloor": "%"}
 _READ = "read_slang -f arguments; tee -q -o size.json stat -json; write_rtlil design.il"
 _SLANG = (
     "--single-unit --ignore-timing --ignore-assertions --compat vcs "
@@ -34,10 +34,30 @@ setattr -set register 1 t:$*dff* %co:+[Q] w:* %i
 tee -q -o check.txt check
 json -o other.json {" ".join(f"t:{kind}" for kind in OTHER_ARITHMETIC)}
 delete t:$print t:$check; proc; flatten -noscopeinfo; tribuf; memory_collect; memory_map
-{_CLEAN}; wreduce -keepdc
-techmap {" ".join(f"t:{kind}" for kind in ARITHMETIC)} %% %n
+{_CLEAN}; techmap -map powers.v t:$pow; wreduce -keepdc; opt_clean
+select -set operators {" ".join(f"t:{kind}" for kind in ARITHMETIC)}
+techmap @operators @operators %co2:-[S] t:$pmux %i %u %n
 {_CLEAN}; dffunmap
 write_json design.json
+"""
+_POWERS = """(* techmap_celltype = "$pow" *)
+module small_constant_power (A, B, Y);
+  parameter A_SIGNED = 0, B_SIGNED = 0, A_WIDTH = 1, B_WIDTH = 1, Y_WIDTH = 1;
+  parameter [B_WIDTH-1:0] _TECHMAP_CONSTMSK_B_ = 0, _TECHMAP_CONSTVAL_B_ = 0;
+  input [A_WIDTH-1:0] A;
+  input [B_WIDTH-1:0] B;
+  output [Y_WIDTH-1:0] Y;
+  localparam [B_WIDTH-1:0] N = _TECHMAP_CONSTVAL_B_;
+  localparam FAILS = !(&_TECHMAP_CONSTMSK_B_) || N > 16 || (B_SIGNED && N[B_WIDTH-1]);
+  wire _TECHMAP_FAIL_ = FAILS;
+  wire [Y_WIDTH-1:0] base = {{Y_WIDTH{A_SIGNED && A[A_WIDTH-1]}}, A};
+  wire [17*Y_WIDTH-1:0] powers;
+  assign powers[0 +: Y_WIDTH] = 1;
+  genvar i;
+  for (i = 0; !FAILS && i < N; i = i + 1)
+    assign powers[(i+1)*Y_WIDTH +: Y_WIDTH] = powers[i*Y_WIDTH +: Y_WIDTH] * base;
+  if (!FAILS) assign Y = powers[N*Y_WIDTH +: Y_WIDTH];
+endmodule
 """
 
 
@@ -60,8 +80,9 @@ def elaborate(files: DesignFiles, library: Library | None = None) -> Elaborated:
     with Scratch() as folder:
         _read(files, library, folder)
         _check_size(files, json.loads((folder / "size.json").read_text())["design"])
+        (folder / "powers.v").write_text(_POWERS)
         if (failure := _yosys(_LOWER, folder)) is not None:
-            raise RunError(f"Yosys cannot elaborate {files.top}: {failure[-1000:]}")
+            raise RunError(f"Yosys cannot elaborate {files.top}: {_errors(failure, folder)}")
         module = json.loads((folder / "design.json").read_bytes())["modules"][files.top]
         others = json.loads((folder / "other.json").read_bytes())["modules"].get(files.top, {})
         check = (folder / "check.txt").read_text(errors="replace")

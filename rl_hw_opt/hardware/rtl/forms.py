@@ -13,12 +13,18 @@ class Form(NamedTuple):
     factors: bool = False  # a * b + a * c becomes a * (b + c)
     shared_depth: int = 0  # how many shared partial sums, such as 5 * x, may follow each other
 
+    @property
+    def steps(self) -> int:
+        """How much it may do to the arithmetic."""
+        return self.merges * (1 + self.selects + 2 * (self.gates + self.copies) + self.shared_depth)
 
+
+MERGED = Form("merged", selects=True)
 FORMS = (
-    Form("merged and shared", selects=True, factors=True, shared_depth=4),
-    Form("merged, with shallow sharing", selects=True, factors=True, shared_depth=1),
-    Form("merged", selects=True),
+    Form("merged, with deep sharing", selects=True, factors=True, shared_depth=4),
+    Form("merged, with sharing", selects=True, factors=True, shared_depth=1),
+    MERGED,
     Form("merged but for selects", copies=True, distributes=False),
     Form("merged through every select", selects=True, gates=True),
-    Form("unmerged", merges=False),
+    Form("as written", merges=False),
 )

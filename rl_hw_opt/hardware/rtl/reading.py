@@ -9,6 +9,7 @@ from typing import Any
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.arithmetic.words import FALSE, TRUE, Term, Word
+from rl_hw_opt.hardware.rtl.cases import parallel_case
 from rl_hw_opt.hardware.rtl.elaboration import (
     ARITHMETIC,
     OTHER_ARITHMETIC,
@@ -24,6 +25,7 @@ _GATES = ("$_BUF_", "$_NOT_", "$_AND_", "$_OR_", "$_XOR_", "$_XNOR_", "$_MUX_")
 _FLIP_FLOP = re.compile(r"\$_DFF_([NP])(?:([NP])([01]))?_")
 _REFUSED = {
     "LATCH|_SR_": "a latch. Assign it in every branch, or instantiate the library's latch",
+    "pow": "a power. It needs a constant exponent from 0 to 16, or a base of 2",
     "TBUF|tribuf": "a tri-state driver. Move it into a black box",
     "DFFSR|ALDFF": "a register with an asynchronous load, or both a set and a reset. "
     "Reset it to a constant, or instantiate the library's cell",
@@ -59,8 +61,7 @@ class _Reader:
         starts += [nets for cell in boxes.values() for nets in _pins(cell, "output").values()]
         self.literals |= {net: self.graph.add_input() for nets in starts for net in nets}
         for cell in self.in_order(logic):
-            made = self.operator(cell) if cell["type"] in ARITHMETIC else (self.gate(cell),)
-            self.literals.update(zip(cell["connections"]["Y"], made, strict=True))
+            self.literals.update(zip(cell["connections"]["Y"], self.built(cell), strict=True))
         return Module(
             name,
             self.graph,
@@ -79,7 +80,7 @@ class _Reader:
         logic, flip_flops, boxes = [], [], {}
         for name, cell in self.json["cells"].items():
             kind = cell["type"]
-            if kind in _GATES or kind in ARITHMETIC:
+            if kind in _GATES or kind in ARITHMETIC or kind == "$pmux":
                 logic.append(cell)
             elif _FLIP_FLOP.fullmatch(kind):
                 flip_flops.append(cell)
@@ -137,6 +138,14 @@ class _Reader:
                 f"{self.described(next(named, loop[0]))} is in a combinational loop. "
                 "Break it with a register."
             ) from None
+
+    def built(self, cell: Json) -> tuple[int, ...]:
+        if cell["type"] != "$pmux":
+            return self.operator(cell) if cell["type"] in ARITHMETIC else (self.gate(cell),)
+        default, words, selects = (self.bits(cell["connections"][pin]) for pin in "ABS")
+        width = len(default)
+        arms = [(select, words[i * width :][:width]) for i, select in enumerate(selects)]
+        return parallel_case(self.graph, arms, default)
 
     def gate(self, cell: Json) -> int:
         pins, graph = cell["connections"], self.graph

@@ -36,12 +36,12 @@ class Arrangement:
 
 
 def arrangements(module: Module, forms: Iterable[Form] = FORMS) -> list[Arrangement]:
-    """One for each form that differs from those before it."""
+    """One for each different result, under the name of the plainest form that gives it."""
     found: dict[object, Arrangement] = {}
-    for form in forms:
+    for form in sorted(forms, key=lambda form: form.steps):
         try:
             each = arrange(module, form)
-        except CycleError:  # The unmerged form replaces nothing, so there is always one.
+        except CycleError:  # The form as written replaces nothing, so there is always one.
             continue
         functions = sorted(repr(block.function) for block in each.partition.blocks)
         found.setdefault((*functions, len(each.partition.glue.nodes)), each)

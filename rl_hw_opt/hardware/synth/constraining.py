@@ -45,15 +45,27 @@ def completed(
 
 
 def clock_sources(module: Module) -> dict[int, list[str]]:
-    """For each register's clock literal: the input bits and registers that it is made from."""
+    """For each register's clock literal: the input bits and registers that it is made from.
+
+    A black box, such as a clock gate, is taken to make its outputs from all its inputs.
+    """
     names = [*module.bit_names("input"), *(register.name for register in module.registers)]
     by_node = dict(zip((each >> 1 for each in module.graph.inputs), names, strict=False))
-    return {
-        clock: [
-            by_node[node] for node in sorted(module.graph.live([clock]).nodes) if node in by_node
-        ]
-        for clock in {register.clock for register in module.registers}
+    behind = {
+        bit >> 1: box for box in module.black_boxes for pin in box.outputs.values() for bit in pin
     }
+
+    def sources(clock: int) -> list[str]:
+        seen, pending = set(), [clock >> 1]
+        while pending:
+            if (node := pending.pop()) not in seen:
+                seen.add(node)
+                pins = behind[node].inputs.values() if node in behind else ()
+                reads = [*module.graph.nodes[node].inputs, *(bit for pin in pins for bit in pin)]
+                pending += [literal >> 1 for literal in reads]
+        return [by_node[node] for node in sorted(seen) if node in by_node]
+
+    return {clock: sources(clock) for clock in {register.clock for register in module.registers}}
 
 
 def _clocks(module: Module, stated: Constraints, named: Sequence[str]) -> tuple[Clock, ...]:

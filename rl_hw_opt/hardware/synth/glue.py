@@ -19,7 +19,8 @@ from rl_hw_opt.processes import TimeLimitError
 
 _SIZING = "topo; buffer -p; upsize; dnsize"
 GLUE_MAPPINGS = {
-    "small": f"strash; dc2; dch; amap -m; {_SIZING}",
+    "small": f"strash; dc2 -b; balance; dch; amap -m; {_SIZING}",
+    "between": f"strash; dc2; &get -n; &dch; &nf -R 10000; &put; {_SIZING}",
     "fast": f"strash; dch; map -G 250; {_SIZING}",
 }
 _QUICK_MAPPING = "strash; amap -m"  # ABC's sizing never ends on a few inputs.

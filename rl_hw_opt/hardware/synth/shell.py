@@ -128,7 +128,7 @@ class Shell:
 
     @cached_property
     def clock_wires(self) -> dict[int, int]:
-        """The ends that are wired straight to a clock port, and that port's net.
+        """The ends that are wired straight to a clock port or a clock gate, and that one's net.
 
         A clock tree is built later, so the logic leaves these ends at 0.
         """
@@ -138,10 +138,13 @@ class Shell:
             for i, name in enumerate(self.module.bit_names("input"))
             if name in ports
         }
+        first_box = self.first_register + len(self.module.registers)
+        of_boxes = list(enumerate(self.module.graph.inputs, FIRST_INPUT))[first_box:]
+        gated = nets | {literal: net for net, literal in of_boxes}
         return {
-            place: nets[literal ^ end.inverted]
+            place: gated[literal ^ end.inverted]
             for place, (end, literal) in enumerate(zip(self.ends, self.module.ends, strict=True))
-            if end.kind in ("clock", "box") and literal ^ end.inverted in nets
+            if literal ^ end.inverted in {"clock": gated, "box": nets}.get(end.kind, ())
         }
 
     def pin_literals(self, ends: Sequence[int]) -> list[int]:

@@ -10,6 +10,7 @@ from rl_hw_opt.hardware.arithmetic.heap import make_heap
 from rl_hw_opt.hardware.arithmetic.words import Term, Word
 from rl_hw_opt.hardware.proof.derivation import follow
 from rl_hw_opt.hardware.proof.rewrites import prove_equal
+from rl_hw_opt.hardware.rtl.cases import parallel_case
 from rl_hw_opt.hardware.rtl.forms import FORMS
 from rl_hw_opt.hardware.rtl.graph import AND, INPUT, MUX, SUM_BIT, XOR, Graph
 from rl_hw_opt.hardware.rtl.lowering import lowered
@@ -54,6 +55,7 @@ def values(graph, inputs):
         ("y = ((a * b) >> 5) + c", 1, 75),
         ("y = {{8{p[7]}}, p} * {{8{q[7]}}, q}", 1, 68),  # no sign extension is left
         ("y = a * a", 1, 36),
+        ("y = p ** 3", 2, 140),
         ("y = a * 16'd4017", 1, 40),
         ("y = a * b + c * a", 2, 90),
         ("y = {a, b} * 45, z = {a, b} * 85", 3, 90),  # 5 x serves both
@@ -66,6 +68,40 @@ def test_the_heaps_of_an_expression(tmp_path, body, blocks, most_bits):
     functions = [block.function for block in arrange(module, FORMS[0]).partition.blocks]
     assert len(functions) == blocks
     assert sum(sum(make_heap(function).heights) for function in functions) <= most_bits
+
+
+CASE = (
+    "logic [15:0] t; assign y = t; always_comb {} 0: t = {}; 1: t = {}; 2: t = a; default: t = {};"
+)
+
+
+def test_the_arms_of_a_case_share_one_heap(tmp_path):
+    body = CASE.format("case (c[1:0])", "a * b", "c * d + a", "a - b * d")
+    module = module_of(tmp_path, f"module top ({PORTS}); {body} endcase endmodule")
+    (block,) = arrange(module, FORMS[0]).partition.blocks
+    assert sum(make_heap(block.function).heights) < 110
+
+
+def test_a_parallel_case_is_the_or_of_its_selected_arms():
+    rng = random.Random(3)
+    for _ in range(100):
+        graph = Graph()
+        inputs = [graph.add_input() for _ in range(6)]
+        selects = [
+            graph.both(*(x ^ rng.getrandbits(1) for x in rng.sample(inputs[:3], 2))) for _ in "abc"
+        ]
+        words = [
+            graph.add([Term(rng.choice([1, 3, 5]), (Word(tuple(rng.sample(inputs, 3))),))], 4)
+            for _ in "abcd"
+        ]
+        arms = list(zip(selects, words, strict=False))
+        chosen = parallel_case(graph, arms, words[-1])
+        for vector in range(64):
+            bits = values(graph, [vector >> i & 1 for i in range(6)])
+            taken = [word for select, word in arms if bits[select]] or words[-1:]
+            assert [bits[x] for x in chosen] == [
+                max(bits[word[i]] for word in taken) for i in range(4)
+            ]
 
 
 def test_every_form_of_random_expressions_is_proven_and_computes_the_same(tmp_path):

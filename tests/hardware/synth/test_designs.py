@@ -68,6 +68,29 @@ def test_registers_memories_and_clocks_behave_as_in_the_rtl(tmp_path):
     assert not [note for note in result.notes if "left out" in note]
 
 
+def test_powers_cases_and_a_clock_gate_behave_as_in_the_rtl(tmp_path):
+    text = """module top (input clk, en, input [1:0] op, input signed [5:0] a, b,
+                         output logic [15:0] y, output logic signed [15:0] z);
+      wire gated;
+      AND2X1 gate (.A(clk), .B(en), .Y(gated));
+      always_ff @(posedge gated) z <= a ** 3 - b[3:0] ** 2 + (a ** 3 >>> 1) + 2 ** op;
+      always_comb case (op) 0: y = a * b; 1: y = a - b; 2: y = b ** 3; default: y = a; endcase
+    endmodule"""
+    rtl, bench = written(tmp_path, text), tmp_path / "bench.sv"
+    netlist = hw.synth(rtl, tmp_path / "out", library=OSU035, clock="clk", **QUICK).chosen.netlist
+    inputs, drive = (
+        {"clk": 1, "en": 1, "op": 2, "a": 6, "b": 6},
+        {"en": "step % 6 > 1", "clk": "step"},
+    )
+    bench.write_text(random_bench("top", inputs, {"y": 16, "z": 16}, 300, drive))
+    models = cell_models(hw.load_library(OSU035), tmp_path)
+    assert (
+        differences(*(simulate([bench, each, models], tmp_path) for each in (rtl, netlist))) == []
+    )
+    (gated,) = re.findall(r"AND2X1 gate .*\.Y\((\w+)\)", netlist.read_text())
+    assert set(re.findall(r"\.CLK\((\w+)\)", netlist.read_text())) == {gated}
+
+
 def test_no_wrong_gate_is_proven(tmp_path):
     found = mutants.verdicts(tmp_path, 60)
     assert found["wrong", "proven"] == 0
