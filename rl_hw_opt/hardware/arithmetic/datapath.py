@@ -7,7 +7,14 @@ from itertools import combinations, product
 from math import prod
 
 from rl_hw_opt.hardware.arithmetic.function import Function, HeapBit, Operand
-from rl_hw_opt.hardware.arithmetic.words import Term, Terms, Word, nearest_zero, signed_digits
+from rl_hw_opt.hardware.arithmetic.words import (
+    Term,
+    Terms,
+    Word,
+    nearest_zero,
+    partial_products,
+    signed_digits,
+)
 
 LEAST_BOOTH_WIDTH = 4
 
@@ -66,8 +73,7 @@ def as_terms(function: Function) -> Terms:
     for pair, signs in product(combinations(ports, 2), list(product((False, True), repeat=2))):
         a, b = map(Word, pair, signs)
         if suits_booth((a, b)) and (scale := weights[a.bits[0], b.bits[0]]):
-            places = product(*(zip(w.bits, w.place_values(), strict=True) for w in (a, b)))
-            wanted = {(x, y): scale * first * second for (x, first), (y, second) in places}
+            wanted = dict(partial_products(Term(scale, (a, b))))
             if not any((weights[bits] - weight) % modulus for bits, weight in wanted.items()):
                 terms.append(Term(scale, (a, b)))
                 weights.subtract(wanted)

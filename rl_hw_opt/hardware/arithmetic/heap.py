@@ -7,8 +7,6 @@ and then one signal for each gate.
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
-from itertools import product
-from math import prod
 from typing import Literal, NamedTuple
 
 from rl_hw_opt.hardware.arithmetic.datapath import Datapath, as_terms, suits_booth
@@ -16,9 +14,11 @@ from rl_hw_opt.hardware.arithmetic.function import Function, HeapBit
 from rl_hw_opt.hardware.arithmetic.words import (
     FALSE,
     TRUE,
+    Term,
     Terms,
     Word,
     nearest_zero,
+    partial_products,
     signed_digits,
 )
 
@@ -109,9 +109,8 @@ class _HeapMaker:
                 for shift, sign in signed_digits(coefficient):
                     self.add_booth_product(factors[0], factors[1], shift, subtract=sign < 0)
                 continue
-            for picks in product(*(zip(w.bits, w.place_values(), strict=True) for w in factors)):
-                literal = reduce(self.both, sorted(bit for bit, _ in picks), TRUE)
-                weight = coefficient * prod(value for _, value in picks)
+            for bits, weight in partial_products(Term(coefficient, factors)):
+                literal = reduce(self.both, sorted(bits), TRUE)
                 self.constant += weight * (literal & 1)  # An inverted bit is 1 - bit.
                 weights[literal & ~1] += -weight if literal & 1 else weight
         for literal, weight in weights.items():

@@ -5,6 +5,8 @@ A word's bits are literals, 2 * signal + negated. Signal 0 is the constant 0.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import product
+from math import prod
 from typing import NamedTuple
 
 FALSE, TRUE = 0, 1
@@ -118,6 +120,12 @@ def signals_of(terms: Iterable[Term]) -> list[int]:
     """The signals that the terms read, each once, in order."""
     bits = (bit for term in terms for word in term.factors for bit in word.bits)
     return list(dict.fromkeys(bit >> 1 for bit in bits if bit > TRUE))
+
+
+def partial_products(term: Term) -> Iterator[tuple[tuple[int, ...], int]]:
+    """Each way to take one bit from every factor, and the weight of those bits' AND."""
+    for picks in product(*(zip(w.bits, w.place_values(), strict=True) for w in term.factors)):
+        yield tuple(bit for bit, _ in picks), term.coefficient * prod(x for _, x in picks)
 
 
 def signed_digits(number: int) -> Iterator[tuple[int, int]]:

@@ -4,18 +4,23 @@ A derivation is stored beside the netlists, and is not trusted. Following it pro
 """
 
 from graphlib import CycleError
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from rl_hw_opt.hardware.arithmetic.words import Term
 from rl_hw_opt.hardware.proof.logic import NotProven
 from rl_hw_opt.hardware.proof.rewrites import prove_equal
+from rl_hw_opt.hardware.rtl.elaboration import MAX_WIRE_BITS
 from rl_hw_opt.hardware.rtl.graph import SUM_BIT, Graph
 from rl_hw_opt.hardware.rtl.module import Module
 from rl_hw_opt.hardware.rtl.partition import Partition, Replacement, partition
 from rl_hw_opt.stored import Record
 
-_GateStep = tuple[Literal["and", "xor", "mux"], tuple[int, ...]]
-_SumStep = tuple[Literal["sum"], tuple[Term, ...], int]
+_GateStep = (
+    tuple[Literal["and", "xor"], tuple[int, int]] | tuple[Literal["mux"], tuple[int, int, int]]
+)
+_SumStep = tuple[Literal["sum"], tuple[Term, ...], Annotated[int, Field(ge=1, le=MAX_WIRE_BITS)]]
 
 
 class Derivation(Record):

@@ -2,10 +2,8 @@
 
 from collections import deque
 from functools import reduce
-from itertools import product
-from math import prod
 
-from rl_hw_opt.hardware.arithmetic.words import FALSE, TRUE, Terms, signed_digits
+from rl_hw_opt.hardware.arithmetic.words import FALSE, TRUE, Terms, partial_products, signed_digits
 from rl_hw_opt.hardware.rtl.graph import Graph
 
 _LONGEST_RIPPLE = 6
@@ -15,10 +13,9 @@ def lowered(graph: Graph, terms: Terms, width: int) -> tuple[int, ...]:
     """The bits of the sum, modulo 2**width."""
     columns: list[deque[int]] = [deque() for _ in range(width + 1)]  # The last one is dropped.
     constant = 0
-    for coefficient, factors in terms:
-        for picks in product(*(zip(w.bits, w.place_values(), strict=True) for w in factors)):
-            bit = reduce(graph.both, (bit for bit, _ in picks), TRUE)
-            weight = coefficient * prod(value for _, value in picks)
+    for term in terms:
+        for factors, weight in partial_products(term):
+            bit = reduce(graph.both, factors, TRUE)
             if bit <= TRUE:
                 constant += weight * bit
                 continue

@@ -148,6 +148,20 @@ def test_a_rewrite_is_proven_only_if_it_is_right():
     assert min(proven, refused) > 80
 
 
+def test_a_stored_derivation_is_not_trusted(tmp_path):
+    module = module_of(tmp_path, f"module top ({PORTS}); assign y = a * b + c + 5; endmodule")
+    derivation = arrange(module, FORMS[0]).derivation
+    ((old, new),), ((kind, terms, width),) = derivation.replacements, derivation.steps
+    for change in (
+        {"steps": ((kind, (*terms, Term(8)), width),)},
+        {"replacements": ((old, new[::-1]),)},
+        {"replacements": ((old, new), (new, old))},
+        {"steps": ()},
+    ):
+        with pytest.raises(hw.NotProven):
+            follow(module, derivation.model_copy(update=change))
+
+
 def test_a_sum_as_gates_equals_the_sum():
     rng = random.Random(2)
     for _ in range(40):
