@@ -1,6 +1,6 @@
 """Logic with no arithmetic, as ABC maps and sizes it, and after the annealer has remapped it.
 
-    python benchmarks/glue.py cells.lib [--moves-per-node 1000] [--heat 1.0]
+    python benchmarks/glue.py cells.lib [--moves-per-node 1000] [--heat 0.9]
 
 For each of ABC's best netlists, the annealer starts from that netlist and lowers area and delay
 together. The margin is the larger of the two ratios, so 0.85 is 15% smaller and 15% faster.
@@ -23,7 +23,9 @@ from rl_hw_opt.hardware.search.whole import Surroundings, WholeCircuit
 
 # The input bits, the output bits and the body of each module.
 MODULES = {
-    "shifter": (39, 32, "assign y = x[37] ? x[31:0] << x[36:32] : $unsigned($signed({x[38] & x[31], x[31:0]}) >>> x[36:32]);"),
+    "shifter": (39, 32, """
+        wire [31:0] right = $signed({x[38] & x[31], x[31:0]}) >>> x[36:32];
+        assign y = x[37] ? x[31:0] << x[36:32] : right;"""),
     "multiplexer": (132, 16, "assign y = x[131] ? x[16 * x[130:128] +: 16] : 16'b0;"),
     "leading zeros": (48, 6, """
         reg [5:0] n; integer i; assign y = n;
@@ -68,7 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("library", nargs="+")
     parser.add_argument("--moves-per-node", type=int, default=1000)
-    parser.add_argument("--heat", type=float, default=1.0)
+    parser.add_argument("--heat", type=float, default=0.9)
     arguments = parser.parse_args()
     library, margins = load_library(arguments.library), []
     for name, (inputs, outputs, body) in MODULES.items():

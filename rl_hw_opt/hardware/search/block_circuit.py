@@ -118,7 +118,7 @@ class BlockCircuit(CircuitRecord):
     def _lay_out_heap(self, booth: bool) -> None:
         if booth == self._booth:
             return
-        self._booth, function = booth, self.problem.function
+        self._booth, function = None, self.problem.function  # in case Ctrl-C cuts this short
         heights = _heap_arrays(function, booth).heights
         # Each adder takes a bit from its column, and hands one to the next.
         most_bits = list(accumulate(heights))
@@ -128,3 +128,4 @@ class BlockCircuit(CircuitRecord):
         columns["is_read"][slice(None) if function.carry_save else self._read_outputs] = 1
         self.allocate("bits", 2 * most_bits[-1])
         self.allocate("waiting", most_bits[-1])
+        self._booth = booth

@@ -4,17 +4,19 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from rl_hw_opt.hardware.search.kernels.annealing import EVERYWHERE, SweepSettings
+from rl_hw_opt.hardware.search.kernels.annealing import EVERYWHERE, PENALTY, SweepSettings
 from rl_hw_opt.hardware.search.objective import Objective
 from rl_hw_opt.hardware.search.record import CircuitRecord
 from rl_hw_opt.hardware.timing.measure import Measures
 
 MOVES_PER_SECOND = 200_000  # on one core; rough, and only for sharing out a budget of seconds
 _HOT, _COLD = 0.4, 0.02  # temperatures, in inverter areas
-_WIDE, _SHARP = 0.04, 0.002  # smoothings, as shares of the delay
+_CAUTIOUS_SHARE = 0.3  # of a run, at its end
+_NODES_ON_A_PATH, _MOST_CRITICAL_VISITS = 25, 100.0
 _STRETCHES = 250
 _LONGEST_STRETCH = 100_000  # moves, so that the clock is read often
 
@@ -31,9 +33,23 @@ class AnnealBudget:
         return self.seconds * MOVES_PER_SECOND if self.moves is None else self.moves
 
 
-def _visits(moves_per_node: float) -> float:
-    """Each sweep ends in a full timing, so long runs make more moves in one."""
-    return min(float(np.clip(moves_per_node / 100, 1.0, 4.0)), moves_per_node / 4)
+class Cooling(NamedTuple):
+    """What a run's schedule depends on, other than its heat. The defaults suit a lone block."""
+
+    widest: float = 0.04  # smoothing at full heat, as a share of the delay
+    sharpest: float = 0.002
+    block_heat: float = math.inf  # The nodes of blocks get no hotter.
+    most_visits: float = 4.0  # moves for each node in a sweep
+    critical_share: float = 0.0  # roughly, of a sweep's moves, made where paths are critical
+    last_caution: float = 1.0  # see `SweepSettings`
+    penalty: float = PENALTY
+
+    def visits(self, moves_per_node: float) -> float:
+        """Each sweep ends in a full timing, so long runs make more moves in one."""
+        return min(max(moves_per_node / 100, 1.0), self.most_visits, moves_per_node / 4)
+
+
+_LONE_BLOCK = Cooling()
 
 
 def _temperature(warmth: float, k: float) -> float:
@@ -43,7 +59,7 @@ def _temperature(warmth: float, k: float) -> float:
 def estimate(circuit: CircuitRecord) -> Measures:
     """A loaded circuit's measures by the annealer's own timer, with its power."""
     circuit.start_run(0, weight_power=1.0)
-    circuit.anneal(SweepSettings(1.0, _COLD, _COLD, _WIDE, 1.0), 0)
+    circuit.anneal(SweepSettings(1.0, _COLD, _COLD, _LONE_BLOCK.widest, 1.0), 0)
     return circuit.totals()
 
 
@@ -55,20 +71,27 @@ def cool(
     heat: float,
     stopped: Callable[[], bool] = bool,
     column: int = EVERYWHERE,
-    block_heat: float = math.inf,
+    cooling: Cooling = _LONE_BLOCK,
 ) -> tuple[np.ndarray, float]:
-    """Anneal a circuit from `heat`: 1 melts it, 0 is cold. Gives the best genes, and the last k.
-
-    The nodes of blocks get no hotter than `block_heat`.
-    """
+    """Anneal a circuit from `heat`: 1 melts it, 0 is cold. Gives the best genes, and the last k."""
     started, k, tried, progress = time.perf_counter(), objective.k, 0, 0.0
-    visits = _visits(budget.expected_moves / circuit.node_count)
+    visits = cooling.visits(budget.expected_moves / circuit.node_count)
+    share = cooling.critical_share * visits * circuit.node_count
+    critical_visits = min(share / _NODES_ON_A_PATH, _MOST_CRITICAL_VISITS)
 
     def settings() -> SweepSettings:
         warmth = heat * (1.0 - progress)
-        of_glue, of_blocks = _temperature(warmth, k), _temperature(min(warmth, block_heat), k)
-        smoothing = _SHARP * (_WIDE / _SHARP) ** min(warmth, 1.0)
-        return SweepSettings(float(k), of_glue, of_blocks, smoothing, visits, column)
+        return SweepSettings(
+            float(k),
+            _temperature(warmth, k),
+            _temperature(min(warmth, cooling.block_heat), k),
+            cooling.sharpest * (cooling.widest / cooling.sharpest) ** min(warmth, 1.0),
+            visits,
+            cooling.last_caution ** max(1.0 - (1.0 - progress) / _CAUTIOUS_SHARE, 0.0),
+            critical_visits,
+            cooling.penalty,
+            column,
+        )
 
     circuit.start_run(seed, objective.goal.weight_power)
     circuit.anneal(settings(), 0)

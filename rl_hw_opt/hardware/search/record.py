@@ -74,9 +74,10 @@ class CircuitRecord:
 
     def totals(self) -> Measures:
         """As of the last sweep. Power is estimated only while it has a weight."""
-        return Measures(
-            *(float(self.header[name][0]) for name in ("area", "delay", "power", "violation"))
-        )
+        # In a large design some net is always close to a limit, which must not count against it.
+        violation = "real_violation" if self.header["has_glue"][0] else "violation"
+        names = ("area", "delay", "power", violation)
+        return Measures(*(float(self.header[name][0]) for name in names))
 
     def lay_out(self, blocks: Sequence[BlockLayout]) -> None:
         """Make room for the columns, adders and keys of these blocks."""
@@ -99,11 +100,13 @@ class CircuitRecord:
         capacity, wanted = int(self.header["capacity"][0]), nodes + int(self.header["headroom"][0])
         if wanted <= capacity:
             return
-        self.header["capacity"] = wanted = wanted + wanted // 8
+        self.header["capacity"] = 0  # If Ctrl-C cuts this short, the next call starts again.
+        wanted = max(wanted + wanted // 8, len(self.arrays.get("free", ())))
         for name, (length, kept) in _PER_NODE.items():
             old, new = self.arrays.get(name), self.allocate(name, length * wanted)
             if old is not None:
                 new[: kept * self.node_count] = old[: kept * self.node_count]
+        self.header["capacity"] = wanted
 
     def load_genes(self, genes: np.ndarray) -> None:
         self.reserve(_with_growth(int(genes["id"].max()) + 1))

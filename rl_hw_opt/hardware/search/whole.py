@@ -13,9 +13,10 @@ from rl_hw_opt.hardware.netlist.outline import Outline
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.search.block_circuit import genome_digest
 from rl_hw_opt.hardware.search.buffer_trees import with_buffer_trees
-from rl_hw_opt.hardware.search.cooling import AnnealBudget, cool, estimate
+from rl_hw_opt.hardware.search.cooling import AnnealBudget, Cooling, cool, estimate
 from rl_hw_opt.hardware.search.genes import in_loading_order, netlist_literal, to_outline
 from rl_hw_opt.hardware.search.kernels import state
+from rl_hw_opt.hardware.search.kernels.remapping import Remapping
 from rl_hw_opt.hardware.search.matching.glue import add_register_kind, glue_kinds_for
 from rl_hw_opt.hardware.search.matching.palette import palette_for
 from rl_hw_opt.hardware.search.objective import Objective
@@ -27,6 +28,15 @@ __all__ = ["GLUE_INPUTS", "PlacedBlock", "Surroundings", "Tuned", "TunedBlock", 
 
 GLUE_INPUTS = state.MAX_INPUTS  # of one cell
 BLOCK_HEAT = 0.45  # More would undo what a block's own, longer search found.
+COOLING = Cooling(
+    widest=0.1,
+    sharpest=0.004,
+    most_visits=1.0,
+    critical_share=0.2,
+    last_caution=10.0,
+    penalty=2000.0,
+)
+REMAPPING = Remapping()
 _EARLIEST = -1000.0  # ns
 _VISIT_SHARES = {
     state.CONSTANT: 0.0,
@@ -36,7 +46,6 @@ _VISIT_SHARES = {
     state.REGISTER: 0.5,
     state.GLUE: 2.0,
 }
-KNOBS = [5, 2.5, 1.0, 0.85, 0.3, 14, 0.4, 0.7, 1.5, 1.0, 0.7, 0.25, 0.04, 0.35, 0.25, 0.1, 1.0, 0.6, 0.8, 0.7, 1.0, 0, 0, 0]  # fmt: skip
 
 
 class Surroundings(NamedTuple):
@@ -122,8 +131,8 @@ class WholeCircuit:
         block_heat: float = BLOCK_HEAT,
     ) -> Tuned:
         """One run, from `start` or else from the glue and blocks as they were given."""
-        record = self.load(start)
-        genes, k = cool(record, objective, budget, seed, heat, stopped, block_heat=block_heat)
+        record, cooling = self.load(start), COOLING._replace(block_heat=block_heat)
+        genes, k = cool(record, objective, budget, seed, heat, stopped, cooling=cooling)
         record.load_genes(genes)
         netlist, literals = record.to_netlist(genes)
         return Tuned(netlist, estimate(record), self._describe(genes, literals.tolist()), k, genes)
@@ -134,8 +143,10 @@ class WholeCircuit:
         header = record.header
         header["has_glue"], header["multiplexer"] = 1, self._multiplexer
         header["kind_by_shape"] = self._kind_by_shape
-        header["knobs"] = KNOBS
+        header["remapping"] = REMAPPING
         header["visit_share"][0, list(_VISIT_SHARES)] = list(_VISIT_SHARES.values())
+        header["decoder_buckets"] = buckets = self.node_count // 8 * 2 + 61
+        record.allocate("decoders", buckets)
         record.lay_out(self._layouts)
         record.load_genes(self._genes if start is None else start.genes)
         return record

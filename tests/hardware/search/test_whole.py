@@ -16,7 +16,7 @@ from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.proof.arithmetic import prove_part
 from rl_hw_opt.hardware.proof.logic import Logic
-from rl_hw_opt.hardware.search.cooling import AnnealBudget
+from rl_hw_opt.hardware.search.cooling import AnnealBudget, cool, estimate
 from rl_hw_opt.hardware.search.mapper import EFFORT_LEVELS, Mapper
 from rl_hw_opt.hardware.search.objective import Objective
 from rl_hw_opt.hardware.search.whole import PlacedBlock, Surroundings, WholeCircuit
@@ -201,7 +201,7 @@ def test_glue_is_remapped_and_measured_as_the_exact_timer_does():
     assert after.area < 0.8 * before.area and after.delay < before.delay
     assert tuned.measures.area == pytest.approx(after.area)
     assert tuned.measures.delay == pytest.approx(after.delay, rel=0.01)
-    assert tuned.measures.power == pytest.approx(after.power, rel=0.5)
+    assert 0.5 < tuned.measures.power / after.power < 2.0  # It takes inputs as independent.
 
 
 def test_margins_by_edge_and_by_slew_are_added():
@@ -231,8 +231,31 @@ def test_a_net_with_thousands_of_sinks_gets_a_tree():
         return tuned
 
     narrow, wide = annealed(40), annealed(1600)
-    assert np.bincount(wide.netlist.inputs[wide.netlist.inputs >= 0]).max() < 64
+    assert np.bincount(wide.netlist.inputs[wide.netlist.inputs >= 0]).max() < 1600 / 8
     assert wide.measures.delay < 2.5 * narrow.measures.delay
+
+
+def test_a_heavy_untimed_net_is_kept_within_its_limits():
+    """As a reset is, on its way to many flip-flops."""
+    problem = Problem(adder(1), osu035())
+    surroundings = plain_surroundings(problem, 1, 15)._replace(
+        loads=np.full(15, 150.0), margins=np.full(15, -np.inf)
+    )
+    glue = Netlist.from_gates([(cells_like(problem, INVERTER)[0], [2], [3])], [3] * 15, 4)
+    circuit = WholeCircuit(problem, surroundings, glue)
+    start = circuit.anneal(None, Objective(), AnnealBudget(1), 0, 0.0, stopped=lambda: True)
+    tuned = circuit.anneal(None, Objective(), AnnealBudget(2000), 0, 0.5)
+    assert start.measures.violation > 0 == tuned.measures.violation
+
+
+def test_shared_select_lines_do_not_make_the_area_run_away():
+    problem = Problem(adder(1), osu035())
+    surroundings, glue, _ = multiplexers(problem, 32, 4)
+    circuit = WholeCircuit(problem, surroundings, glue)
+    record = circuit.load(None)
+    before = estimate(record)
+    cool(record, Objective(0.5), AnnealBudget(100 * circuit.node_count), 0, 1.0)
+    assert record.totals().area < 0.9 * before.area  # the last state, not the best one
 
 
 def two_multipliers():

@@ -11,6 +11,7 @@ import numpy as np
 
 from rl_hw_opt.hardware.search.kernels.compressing import slot_literal
 from rl_hw_opt.hardware.search.kernels.editing import commit, settle, undo
+from rl_hw_opt.hardware.search.kernels.fanout_trees import order_trees_first, refresh_trees
 from rl_hw_opt.hardware.search.kernels.moves import Remaps, propose
 from rl_hw_opt.hardware.search.kernels.smooth_timer import (
     edit_coupled_drivers,
@@ -22,22 +23,24 @@ from rl_hw_opt.hardware.search.kernels.smooth_timer import (
 )
 from rl_hw_opt.hardware.search.kernels.state import (
     ADDER,
+    GLUE,
     OUTPUT,
     REPEATER,
     Circuit,
-    Record,
     is_block_role,
     net_of,
     node_of,
     old_node,
     open_circuit,
     signal_of,
+    source_of,
     uniform,
 )
+from rl_hw_opt.hardware.search.kernels.windows import note_decoder
 from rl_hw_opt.jit import helper, inline, kernel
 
 EVERYWHERE = -1
-_PENALTY = 40.0  # inverters' worth of area, for each unit of excess over a limit
+PENALTY = 40.0  # inverters' worth of area, for each unit of excess over a limit
 
 
 class SweepSettings(NamedTuple):
@@ -48,6 +51,9 @@ class SweepSettings(NamedTuple):
     block_temperature: float  # for the nodes of blocks
     smoothing: float  # as a share of the delay
     visits: float  # moves for each node in a sweep
+    caution: float = 1.0  # how many times over a rise in path weight counts
+    critical_visits: float = 0.0  # further moves for a node that every critical path passes
+    penalty: float = PENALTY
     column: int = EVERYWHERE  # where the moves are made
 
 
@@ -68,18 +74,22 @@ def _delay_change(c: Circuit, weight_change: float) -> float:
 
 
 @inline
-def timing_cost(c: Circuit, k: float, weight_change: float, excess: float) -> float:
-    return k * _delay_change(c, weight_change) + _PENALTY * c.inverter_area / c.area * excess
+def timing_cost(c: Circuit, k: float, weight_change: float, penalty: float, excess: float) -> float:
+    return k * _delay_change(c, weight_change) + penalty * c.inverter_area / c.area * excess
 
 
 @helper
-def _is_worth_it(c: Circuit, k: float, allowance: float) -> bool:
+def _is_worth_it(c: Circuit, settings: SweepSettings, allowance: float) -> bool:
+    k = settings.k
     hopeless = allowance < 0.0 and k * _delay_change(c, -weight_at_stake(c)) > allowance
     if hopeless and c.violation < 1e-9:
         return False
     edit_coupled_drivers(c)
     change, excess = time_edit(c)
-    if not timing_cost(c, k, change, excess) <= allowance:
+    if (
+        not timing_cost(c, k, max(change, settings.caution * change), settings.penalty, excess)
+        <= allowance
+    ):
         return False
     c.total_weight = max(c.total_weight + change, 0.02 * c.total_weight, c.least_weight)
     restore_sensitivities(c)
@@ -87,13 +97,20 @@ def _is_worth_it(c: Circuit, k: float, allowance: float) -> bool:
 
 
 @inline
-def _try_move(c: Circuit, index: int, k: float, temperature: float, remaps: Remaps) -> None:
+def _try_move(
+    c: Circuit, index: int, settings: SweepSettings, temperature: float, remaps: Remaps
+) -> None:
+    c.new_decoders = 0
     propose(c, index, remaps)
     if c.edited_count == 0:
         return
     settle(c)
-    if _is_worth_it(c, k, -temperature * math.log(1.0 - uniform(c)) - size_change(c)):
+    leeway = c.remapping.decoder_credit * c.new_decoders - math.log(1.0 - uniform(c))
+    if _is_worth_it(c, settings, temperature * leeway - size_change(c)):
+        touched = c.touched_count
         commit(c)
+        if remaps is not None:
+            refresh_trees(c, touched)
     else:
         undo(c)
 
@@ -130,16 +147,14 @@ def _focus_on(c: Circuit, column: int) -> int:
     return count
 
 
-@inline
-def _is_in_block(c: Circuit, node: Record) -> bool:
-    """A repeater goes with the node whose signal it spreads."""
-    return is_block_role(c.nodes[node_of(c.nets[net_of(node.id, 0)].signal)].role)
-
-
 @helper
 def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps) -> int:
     c.price = settings.k * c.area / c.delay
-    c.least_weight = c.total_weight * (c.knobs[20] if c.has_glue else 1e-100)
+    # Glue's many shared nets let a sweep count one gain twice. If that lowered the total weight,
+    # every later gain would seem larger.
+    c.least_weight = c.total_weight * (1.0 if c.has_glue else 1e-100)
+    if remaps is not None:
+        order_trees_first(c)
     tried, visits = 0, settings.visits
     if settings.column != EVERYWHERE:
         visits *= c.order_count / _focus_on(c, settings.column)
@@ -149,14 +164,18 @@ def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps) -> int:
         node = c.nodes[c.order[i]]
         if node.alive == 1:
             time_node(c, node, False)
+        if remaps is not None and node.role == GLUE and node.alive == 1:
+            note_decoder(c, node)
         if settings.column != EVERYWHERE and node.in_focus == 0:
             continue
-        temperature = block_temperature if _is_in_block(c, node) else glue_temperature
-        for _ in range(int(visits * c.visit_share[node.role] + uniform(c))):
+        in_block = is_block_role(c.nodes[source_of(c, node.id)].role)
+        temperature = block_temperature if in_block else glue_temperature
+        own_visits = visits + settings.critical_visits * node.criticality
+        for _ in range(int(own_visits * c.visit_share[node.role] + uniform(c))):
             if node.alive == 0:
                 break
             if c.node_count - c.free_count + c.headroom < c.capacity:
-                _try_move(c, node.id, settings.k, temperature, remaps)
+                _try_move(c, node.id, settings, temperature, remaps)
             tried += 1
     return tried
 

@@ -109,7 +109,12 @@ def _short_term(c: Circuit, count: int, on: int, off: int) -> int:
         for j in range(i):
             both = first & c.tables[j]
             if both & off == 0 and c.tables[j] & off != 0:
-                score = c.knobs[7] * count_ones(both & on) * merit * _merit(c, c.candidates[j])
+                score = (
+                    c.remapping.pair_merit
+                    * count_ones(both & on)
+                    * merit
+                    * _merit(c, c.candidates[j])
+                )
                 if score > most:
                     best, most = 1 << c.candidates[i] | 1 << c.candidates[j], score
     return best
@@ -117,7 +122,7 @@ def _short_term(c: Circuit, count: int, on: int, off: int) -> int:
 
 @helper
 def _long_term(c: Circuit, count: int, on: int, off: int) -> int:
-    """Add candidates greedily until the term avoids `off`, and drop those it can spare; or give 0."""
+    """Add candidates greedily until the term avoids `off`, and drop spare ones. 0 if none do."""
     term, truth = 0, -1
     for _ in range(count):
         if truth & off == 0:
@@ -206,7 +211,11 @@ def _cover_cost(c: Circuit, cover: Record, on: int, off: int) -> float:
     count = _fill_cover(c, cover, on, off)
     if count == NO_COVER:
         return 1e300
-    return count + c.knobs[8] * uniform(c) + (0.0 if is_one_gate(c, cover) else c.knobs[9])
+    return (
+        count
+        + c.remapping.cover_noise * uniform(c)
+        + (0.0 if is_one_gate(c, cover) else c.remapping.split_cost)
+    )
 
 
 @helper
@@ -259,7 +268,7 @@ def plan_divisor(c: Circuit, kind: int, negate: int, truth: int) -> int:
     """Make a divisor of the gate whose inputs are filled in, and give its literal."""
     gate = c.divisors[c.divisor_count]
     gate.kind, gate.negate, gate.truth, gate.signal = kind, negate, truth, 0
-    gate.merit, gate.arrival = 1.0, -1e30
+    gate.merit, gate.arrival, gate.is_control = 1.0, -1e30, 0
     for i in range(arity_of(c, kind)):
         gate.arrival = max(gate.arrival, c.divisors[signal_of(gate.input[i])].arrival)
     gate.arrival += 1.5 * c.gate_delay

@@ -54,6 +54,20 @@ def touch(c: Circuit, index: int) -> None:
         c.touched_count += 1
 
 
+@inline
+def withdraw_sensitivity(net: Record, node: Record, p: int) -> None:
+    """Take from a net what one pin of a node gave it."""
+    for edge in range(2):
+        total, own = net.sensitivity[edge], node.sensitivity[p, edge]
+        rest = total.weight - own.weight
+        if rest > 1e-9 * total.weight:
+            total.weight = rest
+            total.delay_by_slew -= own.delay_by_slew
+        else:  # what is left is rounding error
+            total.weight = total.delay_by_slew = 0.0
+        total.slew_by_slew -= own.slew_by_slew
+
+
 @helper
 def edit(c: Circuit, index: int) -> None:
     """Keep a node in the journal, and take it off the nets that it reads."""
@@ -74,14 +88,7 @@ def edit(c: Circuit, index: int) -> None:
         net.fanout -= node.pin_fanout[p]
         for edge in range(2):
             net.cap[edge] -= node.pin_cap[p, edge]
-            total, own = net.sensitivity[edge], node.sensitivity[p, edge]
-            rest = total.weight - own.weight
-            if rest > 1e-9 * total.weight:
-                total.weight = rest
-                total.delay_by_slew -= own.delay_by_slew
-            else:  # what is left is rounding error
-                total.weight = total.delay_by_slew = 0.0
-            total.slew_by_slew -= own.slew_by_slew
+        withdraw_sensitivity(net, node, p)
 
 
 @helper

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from rl_hw_opt.hardware.search.kernels.annealing import size_change, timing_cost
+from rl_hw_opt.hardware.search.kernels.annealing import PENALTY, size_change, timing_cost
 from rl_hw_opt.hardware.search.kernels.editing import commit, settle, undo
 from rl_hw_opt.hardware.search.kernels.moves import propose
 from rl_hw_opt.hardware.search.kernels.smooth_timer import (
@@ -37,7 +37,7 @@ def try_one_move(
     settle(c)
     edit_coupled_drivers(c)
     change, excess = time_edit_in_full(c) if in_full else time_edit(c)
-    cost = timing_cost(c, k, change, excess)
+    cost = timing_cost(c, k, change, PENALTY, excess)
     if in_full and cost + size_change(c) <= allowance:
         c.total_weight += change
         c.violation += excess

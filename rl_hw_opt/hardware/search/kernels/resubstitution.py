@@ -43,7 +43,12 @@ from rl_hw_opt.hardware.search.kernels.state import (
     uniform,
 )
 from rl_hw_opt.hardware.search.kernels.styling import ANY_POLARITY, fit_style, output_polarities
-from rl_hw_opt.hardware.search.kernels.windows import MOST_NEW_GATES, open_window
+from rl_hw_opt.hardware.search.kernels.windows import (
+    MOST_DECODERS,
+    MOST_SPLITS,
+    note_decoder,
+    open_window,
+)
 from rl_hw_opt.jit import helper, inline
 
 _FAILED = -1
@@ -107,7 +112,9 @@ def _split(c: Circuit, cover: Record, on: int, haste: float) -> bool:
     off, factor, terms, literal = ~on, 0, 0, _choose_factor(c, cover, haste)
     if literal != _FAILED:
         terms = _terms_with(cover, literal)[0]
-        if cover.terms == 1 or uniform(c) < (c.knobs[10] if count_ones(terms) > 1 else c.knobs[11]):
+        if cover.terms == 1 or uniform(c) < (
+            c.remapping.shared_factor if count_ones(terms) > 1 else c.remapping.lone_factor
+        ):
             factor, off = 1 << literal, off & truth_of(c, literal)
     if factor == 0:
         terms = _choose_terms(c, cover, haste)
@@ -120,6 +127,22 @@ def _split(c: Circuit, cover: Record, on: int, haste: float) -> bool:
     if part != _FAILED:
         add_term(c, cover, factor | 1 << part)
     return part != _FAILED
+
+
+@helper
+def _decode_controls(c: Circuit, cover: Record) -> None:
+    """Give the control signals of each term a gate of their own, as in a one-hot multiplexer."""
+    controls, part = 0, c.covers[_PART]
+    for place in range(c.divisor_count):
+        controls |= 0b11 * c.divisors[place].is_control << literal_of(place, 0)
+    for t in range(cover.terms):
+        decoded, data = cover.literals[t] & controls, cover.literals[t] & ~controls
+        part.negate = part.terms = 0
+        add_term(c, part, decoded)
+        is_wanted = data != 0 and count_ones(decoded) > 1 and c.new_decoders < MOST_DECODERS
+        if is_wanted and is_one_gate(c, part):
+            cover.literals[t] = data | 1 << plan_gate(c, part)
+            c.new_decoders += 1
 
 
 @helper
@@ -139,15 +162,17 @@ def _plan_xor(c: Circuit, truth: int) -> int:
 def _plan(c: Circuit, truth: int, haste: float) -> int:
     """Plan gates for a function, as further divisors, and give its literal."""
     cover = c.covers[_WHOLE]
-    if uniform(c) < c.knobs[12] or not find_cover(c, cover, truth, ~truth):
+    if uniform(c) < c.remapping.xor or not find_cover(c, cover, truth, ~truth):
         return _plan_xor(c, truth)
-    chance = c.knobs[13]  # of a split that the library does not call for
-    for _ in range(MOST_NEW_GATES - 1):
+    if uniform(c) < c.remapping.decode:
+        _decode_controls(c, cover)
+    chance = c.remapping.first_split
+    for _ in range(MOST_SPLITS):
         if is_one_gate(c, cover) and (literal_count(cover) <= 2 or uniform(c) >= chance):
             break
         if not _split(c, cover, truth ^ -cover.negate, haste):
             return _FAILED
-        chance = c.knobs[14]
+        chance = c.remapping.further_split
     return plan_gate(c, cover) if is_one_gate(c, cover) else _FAILED
 
 
@@ -171,6 +196,7 @@ def _build(c: Circuit, node: Record, gate: Record, outputs: int, price: float) -
     for i in range(MAX_INPUTS):
         node.input[i] = _circuit_literal(c, gate.input[i]) if i < arity_of(c, gate.kind) else FALSE
     fit_style(c, node.id, outputs, price, style_noise(c))
+    note_decoder(c, node)
 
 
 @helper
@@ -191,7 +217,9 @@ def resubstitute(c: Circuit, node: Record) -> None:
     """Rebuild one node of glue. Its function stays the same."""
     price = delay_price(c, node)
     haste = uniform(c) * min(
-        c.knobs[15] + c.knobs[16] * price * c.gate_delay / c.inverter_area, 2.0
+        c.remapping.least_haste
+        + c.remapping.haste_by_price * price * c.gate_delay / c.inverter_area,
+        2.0,
     )
     truth = open_window(c, node, haste)
     first_new = c.divisor_count
@@ -209,13 +237,13 @@ def resubstitute(c: Circuit, node: Record) -> None:
         new = c.nodes[create(c, GLUE, AND)]
         new.criticality = node.criticality
         _build(c, new, c.divisors[place], ANY_POLARITY, price)
-    keeps_polarity = uniform(c) < c.knobs[17] or not may_flip(c, node.id)
+    keeps_polarity = uniform(c) < c.remapping.keep_polarity or not may_flip(c, node.id)
     gate = c.divisors[top]
     gate.negate ^= is_negated(literal)
     outputs = output_polarities(c, node.id) ^ node.negate ^ gate.negate
     _build(c, node, gate, outputs if keeps_polarity else ANY_POLARITY, price)
     built = 1 + top - first_new
-    if uniform(c) < c.knobs[18]:
+    if uniform(c) < c.remapping.match_drivers:
         for place in range(built - 1, -1, -1):
             match_drivers(c, c.nodes[c.edited[place]])
-    match_readers(c, built if uniform(c) < c.knobs[19] else 0)
+    match_readers(c, built if uniform(c) < c.remapping.keep_styles else 0)

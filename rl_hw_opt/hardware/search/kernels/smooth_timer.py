@@ -83,6 +83,12 @@ def _checksum(c: Circuit, node: Record, before: bool) -> float:
 
 
 @inline
+def is_stale(c: Circuit, node: Record, before: bool) -> bool:
+    """Whether a node's inputs have changed since it was timed."""
+    return node.seen != _checksum(c, node, before)
+
+
+@inline
 def _wire_delay(wave: Record, pin_cap: float) -> float:
     return wave.wire_resistance * (wave.wire_share + pin_cap)
 
@@ -287,12 +293,12 @@ def propagate_back(c: Circuit, node: Record) -> None:
 
 
 @inline
-def _excess(c: Circuit, net: Record) -> float:
-    """How far a net is past its slew, load and fan-out limits."""
+def _excess(c: Circuit, net: Record, share: float) -> float:
+    """How far a net is past a share of its slew and load limits, and past the fan-out limit."""
     if net.fanout == 0:
         return 0.0
-    excess = max(max(net.slew[0], net.slew[1]) / net.max_slew - _MARGIN, 0.0)
-    excess += max(max(net.load[0], net.load[1]) / net.max_load - _MARGIN, 0.0)
+    excess = max(max(net.slew[0], net.slew[1]) / net.max_slew - share, 0.0)
+    excess += max(max(net.load[0], net.load[1]) / net.max_load - share, 0.0)
     return excess + max(net.fanout + net.inner_fanout - c.max_fanout, 0) / c.max_fanout
 
 
@@ -309,7 +315,7 @@ def _time_under_load(c: Circuit, node: Record) -> float:
         _take_load(c, c.nets[index])
     time_node(c, node, False)
     for index in range(first, first + _outputs(c, node)):
-        excess += _excess(c, c.nets[index])
+        excess += _excess(c, c.nets[index], _MARGIN)
     return excess
 
 
@@ -330,7 +336,7 @@ def _time_forward(c: Circuit) -> None:
     """Time the whole circuit, total its measures, and clear the sensitivities."""
     c.order_count = sort_nodes(c, c.order)
     c.scale = math.exp(-0.5 * min(c.delay / c.smoothing, 1400.0))
-    c.area = c.power = c.violation = c.latest = 0.0
+    c.area = c.power = c.violation = c.real_violation = c.latest = 0.0
     for i in range(c.order_count):
         node = c.nodes[c.order[i]]
         c.violation += _time_under_load(c, node)
@@ -339,6 +345,8 @@ def _time_forward(c: Circuit) -> None:
         c.area += node.area
         c.power += node.power
         for index in range(net_of(node.id, 0), net_of(node.id, 0) + _outputs(c, node)):
+            if c.has_glue:
+                c.real_violation += _excess(c, c.nets[index], 1.0)
             for edge in range(2):
                 if node.role != OUTPUT:
                     c.latest = max(c.latest, c.nets[index].arrival[edge])
@@ -433,7 +441,7 @@ def time_edit(c: Circuit) -> tuple[float, float]:
     _sequence_edits(c, True)
     for i in range(c.sequence_count):
         node = c.nodes[c.sequence[i]]
-        if node.seen != _checksum(c, node, True):
+        if is_stale(c, node, True):
             time_node(c, node, True)
     for i in range(c.touched_count):
         net, before = c.nets[c.touched[i]], old_net(c, i)
@@ -450,7 +458,7 @@ def time_edit(c: Circuit) -> tuple[float, float]:
     change = excess = 0.0
     for i in range(c.touched_count):
         net, before = c.nets[c.touched[i]], old_net(c, i)
-        excess += _excess(c, net) - _excess(c, before)
+        excess += _excess(c, net, _MARGIN) - _excess(c, before, _MARGIN)
         for edge in range(2):
             onward, slower = net.sensitivity[edge], net.slew[edge] - before.slew[edge]
             if onward.weight > 0.0:

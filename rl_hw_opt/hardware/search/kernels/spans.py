@@ -30,7 +30,7 @@ class _Header(types.Record):
 
     def __init__(self, layout: np.dtype[Any], spans: dict[str, _Span]) -> None:
         self.layout = layout
-        fields = [
+        fields: Any = [
             (name, {"type": spans.get(name, field.type), "offset": field.offset})
             for name, field in numba.from_dtype(layout).fields.items()
         ]

@@ -22,6 +22,7 @@ from numba.extending import intrinsic
 
 from rl_hw_opt.hardware.liberty import tables
 from rl_hw_opt.hardware.search.kernels import encoding
+from rl_hw_opt.hardware.search.kernels.remapping import Remapping
 from rl_hw_opt.hardware.search.kernels.spans import SPAN, opener
 from rl_hw_opt.jit import inline
 
@@ -208,11 +209,13 @@ RECIPE = _record(key="i4", split="i4", variant="i4", kind="i4", negate="i4", par
 
 # For remapping glue; see windows.py and covers.py.
 MAX_LEAVES, MAX_DIVISORS, MAX_TERMS, SHAPE_CODES = 6, 31, 6, 512
+DECODER_BUCKET = 16
 DIVISOR = _record(
     truth="i8",
     arrival="f8",
     merit="f8",  # how gladly a cover reads it; 0 if it may not
     signal="i4",
+    is_control="i4",
     kind="i4",  # these three are for a gate that is only planned so far
     negate="i4",
     input=("i4", MAX_INPUTS),
@@ -254,6 +257,7 @@ SPANS: dict[str, Any] = dict(
     bits="i4",
     waiting="i4",
     window_place="i1",  # by signal
+    decoders=("i4", DECODER_BUCKET),  # a hash table of nodes, which may be out of date
 )
 CIRCUIT = _record(
     **dict.fromkeys(SPANS, SPAN),
@@ -261,6 +265,7 @@ CIRCUIT = _record(
     output_count="i8",
     input_count="i8",
     has_glue="i8",
+    decoder_buckets="i8",
     max_fanout="i8",
     inverter_area="f8",
     gate_delay="f8",
@@ -270,7 +275,7 @@ CIRCUIT = _record(
     # Where moves are made, and which.
     visit_share=("f8", ROLES),
     move_by_percentile=("i1", ROLES, 100),
-    knobs=("f8", 24),
+    remapping=_record(**dict.fromkeys(Remapping._fields, "f8")),
     # The design.
     capacity="i8",  # nodes that there is room for
     headroom="i8",  # nodes that one move may need
@@ -293,7 +298,8 @@ CIRCUIT = _record(
     latest="f8",  # the last arrival anywhere, without margins
     area="f8",
     power="f8",
-    violation="f8",
+    violation="f8",  # of limits that are a little tighter than the real ones
+    real_violation="f8",  # only with glue
     weight_power="f8",
     price="f8",  # area that one ns off the delay is worth
     random="u8",
@@ -307,6 +313,7 @@ CIRCUIT = _record(
     times=("f8", 2, MAX_COLUMNS),
     divisors=(DIVISOR, MAX_DIVISORS),
     divisor_count="i8",
+    new_decoders="i8",  # that the open edit has made
     covers=(COVER, 3),
     candidates=("i8", MAX_DIVISORS),
     tables=("i8", 1 << MAX_INPUTS),
@@ -393,6 +400,12 @@ def row_of(c: Circuit, column: int) -> Record:
 @inline
 def output_node(c: Circuit, bit: int) -> int:
     return 1 + c.input_count + bit
+
+
+@inline
+def source_of(c: Circuit, index: int) -> int:
+    """For a repeater, the node whose signal it spreads. Any other node is its own source."""
+    return node_of(c.nets[net_of(index, 0)].signal)
 
 
 @inline
