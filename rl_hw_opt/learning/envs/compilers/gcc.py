@@ -12,17 +12,18 @@ from rl_hw_opt.compilers.toolchain import find_gcc
 from rl_hw_opt.learning.envs.base import Runner
 from rl_hw_opt.learning.envs.compilers import rewards
 from rl_hw_opt.learning.envs.compilers.base import CompilerEnv, Step
-from rl_hw_opt.learning.envs.compilers.gcc_benchmarks import Benchmark
+from rl_hw_opt.learning.envs.compilers.gcc_benchmarks import GccBenchmark
 from rl_hw_opt.learning.envs.compilers.settings import GccFunctionsSettings
 from rl_hw_opt.learning.envs.cycler import Cycler
 from rl_hw_opt.learning.pool.view import Judge
 
 _LARGEST = Usage(size=2**31, runtime_sec=1e6, runtime_percent=100)
+Benchmark = GccBenchmark  # Stored checkpoints name it so.
 
 
 class GccFunctionsEnv(CompilerEnv):
     settings: GccFunctionsSettings
-    prepared: list[Benchmark]
+    prepared: list[GccBenchmark]
     action_names = OPTIONAL_PASSES
 
     def __init__(self, settings: GccFunctionsSettings, runner: Runner | None = None) -> None:

@@ -11,7 +11,7 @@ from rl_hw_opt.errors import InputError, did_you_mean
 from rl_hw_opt.scratch import Scratch
 
 
-class Benchmark(NamedTuple):
+class GccBenchmark(NamedTuple):
     runnable: Runnable
     function: str
 
@@ -24,7 +24,7 @@ class Benchmark(NamedTuple):
 
 def make(
     runnables: Sequence[Runnable], compiler: str, functions: Sequence[str] | None, seconds: float
-) -> list[Benchmark]:
+) -> list[GccBenchmark]:
     """A benchmark for each of `functions`, or by default for each function that a run reaches."""
     found = on_every_core(
         lambda each: _benchmarks(each, compiler, not functions, seconds), runnables
@@ -45,7 +45,7 @@ def make(
 
 def _benchmarks(
     runnable: Runnable, compiler: str, reached_only: bool, seconds: float
-) -> list[Benchmark]:
+) -> list[GccBenchmark]:
     with Scratch() as folder:
         try:
             program = GccProgram(runnable, compiler, folder, seconds)
@@ -58,7 +58,7 @@ def _benchmarks(
                 "told apart. Give a command in 'run' whose output repeats."
             )
         return [
-            Benchmark(runnable, function)
+            GccBenchmark(runnable, function)
             for function in program.functions
             if not reached_only or program.measure(function).runtime_sec
         ]

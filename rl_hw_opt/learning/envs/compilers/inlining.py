@@ -13,7 +13,7 @@ from rl_hw_opt.compilers.toolchain import find_clang
 from rl_hw_opt.learning.envs.base import Runner
 from rl_hw_opt.learning.envs.compilers.base import CompilerEnv, Step
 from rl_hw_opt.learning.envs.compilers.inlining_benchmarks import (
-    Benchmark,
+    InliningBenchmark,
     advised_size,
     compile_arguments,
 )
@@ -23,11 +23,12 @@ from rl_hw_opt.learning.envs.cycler import Cycler
 from rl_hw_opt.learning.pool.view import Judge
 
 _LARGEST_FEATURE = 2**40
+Benchmark = InliningBenchmark  # Stored checkpoints name it so.
 
 
 class LlvmInliningEnv(CompilerEnv):
     settings: LlvmInliningSettings
-    prepared: list[Benchmark]
+    prepared: list[InliningBenchmark]
     action_names = ("keep_call", "inline")
 
     def __init__(self, settings: LlvmInliningSettings, runner: Runner | None = None) -> None:

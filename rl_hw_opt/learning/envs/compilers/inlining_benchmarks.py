@@ -15,7 +15,7 @@ from rl_hw_opt.errors import InputError
 from rl_hw_opt.scratch import Scratch
 
 
-class Benchmark(NamedTuple):
+class InliningBenchmark(NamedTuple):
     unit: programs.Unit
     oz_size: int
     features: Sequence[str]
@@ -34,7 +34,7 @@ def find_interactive_clang(name: str | None) -> Compiler:
 
 def make(
     units: Sequence[programs.Unit], clang: Compiler, piece_size: int | None, seconds: float
-) -> list[Benchmark]:
+) -> list[InliningBenchmark]:
     """A benchmark for each unit, or each piece of one, that has a call site to decide."""
     if most := piece_size:
         cut = on_every_core(lambda u: to_pieces(u, find_libllvm(clang), most), units)
@@ -46,7 +46,7 @@ def make(
     return benchmarks
 
 
-def _benchmark(unit: programs.Unit, clang: Compiler, seconds: float) -> Benchmark:
+def _benchmark(unit: programs.Unit, clang: Compiler, seconds: float) -> InliningBenchmark:
     features: list[str] = []
 
     def agree(_: int, site: inlining.CallSite) -> bool:
@@ -54,7 +54,7 @@ def _benchmark(unit: programs.Unit, clang: Compiler, seconds: float) -> Benchmar
         return bool(site["inlining_default"])
 
     try:
-        return Benchmark(unit, advised_size(unit, clang, seconds, agree), features)
+        return InliningBenchmark(unit, advised_size(unit, clang, seconds, agree), features)
     except CompilerFailure as failure:
         raise does_not_compile(unit.name, failure) from None
 

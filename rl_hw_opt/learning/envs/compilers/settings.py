@@ -123,7 +123,7 @@ class LlvmInliningSettings(CompilerSettings):
     piece_size: int | None = Field(None, ge=2, le=10_000)
     """Cut programs into pieces of up to this many functions, which teach faster than whole ones."""
 
-    def prepare(self) -> list[inlining_benchmarks.Benchmark]:
+    def prepare(self) -> list[inlining_benchmarks.InliningBenchmark]:
         clang = inlining_benchmarks.find_interactive_clang(self.compiler)
         with self.sources() as sources:
             units = on_every_core(lambda s: programs.to_bitcode(s, clang.path, self.flags), sources)
@@ -160,7 +160,7 @@ class GccFunctionsSettings(CompilerSettings):
             raise ValueError("the command must contain {program}, which stands for what we build.")
         return words
 
-    def prepare(self) -> list[gcc_benchmarks.Benchmark]:
+    def prepare(self) -> list[gcc_benchmarks.GccBenchmark]:
         """One benchmark for each function. The files of a folder or database are one program."""
         compiler, runnables = find_gcc(self.compiler).path, []
         flags = [*self.flags, *self.baseline_flags]
