@@ -104,6 +104,9 @@ def assert_it_learnt(agent, observation):
     config = {"spaces": (agent.observation_space, agent.action_space), "observation": observation}
     agent = agent.copy(copy_frozen=False).environment(OneChoice, env_config=config)
     agent.training(lr=2e-3, train_batch_size_per_learner=16, minibatch_size=16, num_epochs=2)
+    if buffer := getattr(agent, "replay_buffer_config", None):
+        # Or DQN goes on replaying the first action's pay after it has moved to the second.
+        agent.training(replay_buffer_config=buffer | {"capacity": 16})
     with built(agent) as algorithm:
         for OneChoice.paying, other in (pair, pair[::-1]):
             for _ in range(60):
