@@ -17,7 +17,7 @@ from rl_hw_opt.files import cache_folder, write_atomically
 from rl_hw_opt.hardware.arithmetic.heap import make_heap
 from rl_hw_opt.hardware.eda import yosys
 from rl_hw_opt.hardware.eda.abc_library import full_adder_map
-from rl_hw_opt.hardware.eda.recipes import MAPPINGS, PACE, RELAXATION, Recipe, applicable
+from rl_hw_opt.hardware.eda.recipes import MAPPINGS, PACE, RELAXATION, YosysRecipe, applicable
 from rl_hw_opt.hardware.eda.rtl import TOP, operator_verilog
 from rl_hw_opt.hardware.eda.yosys import Script
 from rl_hw_opt.hardware.netlist.netlist import Netlist
@@ -31,13 +31,15 @@ SECONDS_PER_RECIPE = 900.0  # ABC's sizing never ends on a few inputs.
 def recipes(problem: Problem) -> dict[str, Script]:
     """The recipes that apply to a problem, by name."""
 
-    def script(recipe: Recipe) -> Script:
+    def script(recipe: YosysRecipe) -> Script:
         return Script(recipe.synthesis(TOP), MAPPINGS[recipe.mapping])
 
     function = problem.function
     if function.carry_save:  # There is no final adder to choose.
         mappings = ("sized area", "delay", "area")
-        return {f"Dadda, {x} mapping": script(Recipe("plain", "Brent-Kung", x)) for x in mappings}
+        return {
+            f"Dadda, {x} mapping": script(YosysRecipe("plain", "Brent-Kung", x)) for x in mappings
+        }
     has_trees = max(make_heap(function).heights) > 2
     chosen = applicable(function.has_products, has_trees, bool(full_adder_map(problem)))
     return {recipe.name: script(recipe) for recipe in chosen}

@@ -20,7 +20,7 @@ FULL_ADDER_MAP = "full_adder.v"  # must hold `abc_library.full_adder_map`, in Yo
 RELAXATION = 1.1  # A relaxed mapping's target is this times the delay that `PACE` reached.
 
 
-class Recipe(NamedTuple):
+class YosysRecipe(NamedTuple):
     tree: Literal["plain", "Booth", "4:2"]
     adder: Literal["Brent-Kung", "Sklansky", "Kogge-Stone", "Han-Carlson"]
     mapping: str  # a key of MAPPINGS
@@ -62,54 +62,54 @@ def abc_command(script: str, target_ns: float | None = None) -> str:
     return f"abc -liberty cells.lib -constr constraints {options}"
 
 
-DEFAULT = Recipe("plain", "Brent-Kung", "default")
-PACE = Recipe("plain", "Sklansky", "delay")
+DEFAULT = YosysRecipe("plain", "Brent-Kung", "default")
+PACE = YosysRecipe("plain", "Sklansky", "delay")
 # Those that are most often on Yosys's front come first, since time may run out.
 RECIPES = (
-    Recipe("Booth", "Sklansky", "sized area", stepwise=True),
-    Recipe("plain", "Sklansky", "delay", stepwise=True),
-    Recipe("plain", "Sklansky", "sized area", stepwise=True, adder_cells=True),
+    YosysRecipe("Booth", "Sklansky", "sized area", stepwise=True),
+    YosysRecipe("plain", "Sklansky", "delay", stepwise=True),
+    YosysRecipe("plain", "Sklansky", "sized area", stepwise=True, adder_cells=True),
     DEFAULT,
-    Recipe("Booth", "Brent-Kung", "area"),
+    YosysRecipe("Booth", "Brent-Kung", "area"),
     PACE,
-    Recipe("Booth", "Sklansky", "relaxed"),
-    Recipe("plain", "Sklansky", "relaxed"),
-    Recipe("plain", "Sklansky", "sized area", stepwise=True),
-    Recipe("plain", "Brent-Kung", "area"),
-    Recipe("plain", "Kogge-Stone", "delay"),
-    Recipe("plain", "Han-Carlson", "delay"),
-    Recipe("Booth", "Sklansky", "delay", stepwise=True),
-    Recipe("Booth", "Brent-Kung", "sized area", stepwise=True),
-    Recipe("plain", "Sklansky", "sized area"),
-    Recipe("plain", "Han-Carlson", "sized area"),
-    Recipe("Booth", "Sklansky", "area"),
-    Recipe("plain", "Brent-Kung", "delay"),
-    Recipe("plain", "Brent-Kung", "relaxed"),
-    Recipe("plain", "Brent-Kung", "sized area"),
-    Recipe("plain", "Brent-Kung", "nf"),
-    Recipe("plain", "Sklansky", "default", stepwise=True, adder_cells=True),
-    Recipe("plain", "Sklansky", "delay", stepwise=True, adder_cells=True),
-    Recipe("plain", "Brent-Kung", "area", stepwise=True, adder_cells=True),
-    Recipe("plain", "Han-Carlson", "nf", stepwise=True, adder_cells=True),
-    Recipe("Booth", "Sklansky", "sized area", stepwise=True, adder_cells=True),
-    Recipe("Booth", "Sklansky", "delay", stepwise=True, adder_cells=True),
-    Recipe("Booth", "Brent-Kung", "sized area", stepwise=True, adder_cells=True),
-    Recipe("Booth", "Brent-Kung", "area", stepwise=True, adder_cells=True),
-    Recipe("plain", "Sklansky", "nf", stepwise=True),
-    Recipe("Booth", "Sklansky", "nf", stepwise=True),
-    Recipe("4:2", "Sklansky", "delay", stepwise=True),
-    Recipe("4:2", "Sklansky", "sized area", stepwise=True),
-    Recipe("4:2", "Sklansky", "nf", stepwise=True),
-    Recipe("Booth", "Sklansky", "sized area"),
-    Recipe("Booth", "Sklansky", "delay"),
-    Recipe("Booth", "Brent-Kung", "relaxed"),
-    Recipe("plain", "Han-Carlson", "relaxed"),
-    Recipe("plain", "Sklansky", "area"),
-    Recipe("plain", "Sklansky", "nf area", stepwise=True),
+    YosysRecipe("Booth", "Sklansky", "relaxed"),
+    YosysRecipe("plain", "Sklansky", "relaxed"),
+    YosysRecipe("plain", "Sklansky", "sized area", stepwise=True),
+    YosysRecipe("plain", "Brent-Kung", "area"),
+    YosysRecipe("plain", "Kogge-Stone", "delay"),
+    YosysRecipe("plain", "Han-Carlson", "delay"),
+    YosysRecipe("Booth", "Sklansky", "delay", stepwise=True),
+    YosysRecipe("Booth", "Brent-Kung", "sized area", stepwise=True),
+    YosysRecipe("plain", "Sklansky", "sized area"),
+    YosysRecipe("plain", "Han-Carlson", "sized area"),
+    YosysRecipe("Booth", "Sklansky", "area"),
+    YosysRecipe("plain", "Brent-Kung", "delay"),
+    YosysRecipe("plain", "Brent-Kung", "relaxed"),
+    YosysRecipe("plain", "Brent-Kung", "sized area"),
+    YosysRecipe("plain", "Brent-Kung", "nf"),
+    YosysRecipe("plain", "Sklansky", "default", stepwise=True, adder_cells=True),
+    YosysRecipe("plain", "Sklansky", "delay", stepwise=True, adder_cells=True),
+    YosysRecipe("plain", "Brent-Kung", "area", stepwise=True, adder_cells=True),
+    YosysRecipe("plain", "Han-Carlson", "nf", stepwise=True, adder_cells=True),
+    YosysRecipe("Booth", "Sklansky", "sized area", stepwise=True, adder_cells=True),
+    YosysRecipe("Booth", "Sklansky", "delay", stepwise=True, adder_cells=True),
+    YosysRecipe("Booth", "Brent-Kung", "sized area", stepwise=True, adder_cells=True),
+    YosysRecipe("Booth", "Brent-Kung", "area", stepwise=True, adder_cells=True),
+    YosysRecipe("plain", "Sklansky", "nf", stepwise=True),
+    YosysRecipe("Booth", "Sklansky", "nf", stepwise=True),
+    YosysRecipe("4:2", "Sklansky", "delay", stepwise=True),
+    YosysRecipe("4:2", "Sklansky", "sized area", stepwise=True),
+    YosysRecipe("4:2", "Sklansky", "nf", stepwise=True),
+    YosysRecipe("Booth", "Sklansky", "sized area"),
+    YosysRecipe("Booth", "Sklansky", "delay"),
+    YosysRecipe("Booth", "Brent-Kung", "relaxed"),
+    YosysRecipe("plain", "Han-Carlson", "relaxed"),
+    YosysRecipe("plain", "Sklansky", "area"),
+    YosysRecipe("plain", "Sklansky", "nf area", stepwise=True),
 )
 
 
-def applicable(has_products: bool, has_trees: bool, has_adder_cells: bool) -> list[Recipe]:
+def applicable(has_products: bool, has_trees: bool, has_adder_cells: bool) -> list[YosysRecipe]:
     """The recipes that can differ on a design. A tree is any sum of more than two words."""
     return [
         recipe

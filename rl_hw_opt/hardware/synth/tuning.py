@@ -21,6 +21,7 @@ from rl_hw_opt.hardware.search.whole import PlacedBlock, Surroundings, Tuned, Wh
 from rl_hw_opt.hardware.synth.candidates import Candidate
 from rl_hw_opt.hardware.synth.design_timer import DesignTimer
 
+_HOTTEST = 0.85
 _GLUE_HEAT = 0.3  # above that of the blocks, while the glue is still as ABC mapped it
 
 
@@ -87,7 +88,7 @@ def _work(timer: DesignTimer, run: Tuning, budget: AnnealBudget) -> _Work:
     outputs = [nets.tolist() for nets in variant.glue.block_outputs]
     # A short run cannot repair what a hot start undoes.
     moves_per_cell = max(budget.expected_moves / start.cell_count, 1.0)
-    heat = warmth * float(np.clip(0.4 * math.log10(moves_per_cell) - 0.3, 0.1, 0.85))
+    heat = warmth * float(np.clip(0.4 * math.log10(moves_per_cell) - 0.3, 0.1, _HOTTEST))
     return _Work(
         Surroundings(*timer.boundary(start.netlist, goal.target_delay or start.measures.delay)),
         variant.glue.netlist,
@@ -95,7 +96,7 @@ def _work(timer: DesignTimer, run: Tuning, budget: AnnealBudget) -> _Work:
         timer.shell.launchers,
         start.tuned,
         Objective(start.tuned.k, goal) if goal.is_aimed and start.tuned else objective,
-        heat if warmth < 1 else heat + _GLUE_HEAT,
+        heat if warmth < 1 else min(heat + _GLUE_HEAT, _HOTTEST),
         heat,
         seed,
     )

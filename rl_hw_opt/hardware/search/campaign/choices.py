@@ -1,7 +1,7 @@
 """What is decided between annealing runs, and what the decision can be based on.
 
-A `Policy` is shown the `Findings` and the budget, and answers with `Choice`s. Nothing else steers a
-search, so a learned policy can take the place of the hand-made one in rounds.py.
+A `SearchPolicy` is shown the `Findings` and the budget, and answers with `Choice`s. Nothing else
+steers a search, so a learned policy can take the place of the hand-made one in rounds.py.
 """
 
 from dataclasses import dataclass, field
@@ -48,6 +48,6 @@ class Funds(NamedTuple):
     multiple: int  # A batch of a multiple of this many runs keeps every worker busy.
 
 
-class Policy(Protocol):
+class SearchPolicy(Protocol):
     def choose(self, findings: Findings, funds: Funds) -> list[Choice]:
         """The next runs, which are made side by side. An empty list ends the search."""

@@ -13,7 +13,7 @@ from dataclasses import replace
 from rl_hw_opt.compiling import watched_compilation
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.problem import Problem
-from rl_hw_opt.hardware.search.campaign.choices import Choice, Findings, Outcome, Policy
+from rl_hw_opt.hardware.search.campaign.choices import Choice, Findings, Outcome, SearchPolicy
 from rl_hw_opt.hardware.search.campaign.plans import first_plans, most_useful_first
 from rl_hw_opt.hardware.search.campaign.rounds import Rounds
 from rl_hw_opt.hardware.search.campaign.spending import Limit, MoveLimit, TimeLimit
@@ -91,7 +91,7 @@ def begin(
 
 def conduct(
     problem: Problem,
-    policy: Policy,
+    policy: SearchPolicy,
     findings: Findings,
     limit: Limit,
     workers: int,

@@ -18,7 +18,7 @@ from rl_hw_opt.hardware.search.kernels.state import (
     SHAPE_CODES,
     WIRE,
 )
-from rl_hw_opt.hardware.search.matching.options import Logic
+from rl_hw_opt.hardware.search.matching.options import GateFunction
 from rl_hw_opt.hardware.search.matching.palette import (
     PaletteMaker,
     Style,
@@ -78,7 +78,7 @@ def _make_glue_kinds(problem: Problem) -> GlueKinds:
         if problem.usable[index] and arity > 1 and len(cell.truth) == 1 and index not in matches:
             repeats = sum(1 << start for start in range(0, 64, 1 << arity))
             _add(maker, single_cell(arity, cell.truth[0] * repeats))
-            _add_matches(maker, Logic(arity, cell.truth), matches)
+            _add_matches(maker, GateFunction(arity, cell.truth), matches)
     return GlueKinds(maker, kind_by_shape, multiplexer, matches)
 
 
@@ -101,7 +101,7 @@ def _add(maker: PaletteMaker, kind: NodeKind) -> int:
     return maker.add_kind(kind, styles) if styles else NO_KIND
 
 
-def _add_matches(maker: PaletteMaker, logic: Logic, matches: dict[int, CellMatch]) -> None:
+def _add_matches(maker: PaletteMaker, logic: GateFunction, matches: dict[int, CellMatch]) -> None:
     kind, style = maker.single_cells[logic]
     if not maker.options.cells_of(logic) <= matches.keys():
         place = maker.place_of(kind, style)

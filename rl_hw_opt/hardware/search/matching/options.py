@@ -17,7 +17,7 @@ from rl_hw_opt.hardware.timing.power import MICROWATTS_PER_FJ_MHZ
 MAX_SIZES = 10
 
 
-class Logic(NamedTuple):
+class GateFunction(NamedTuple):
     """What a gate computes: one truth table for each output, in rising order."""
 
     inputs: int
@@ -25,7 +25,7 @@ class Logic(NamedTuple):
     among: tuple[int, ...] = ()  # the only cells for it, if not all the usable ones
 
 
-INVERTER = Logic(1, (0b01,))
+INVERTER = GateFunction(1, (0b01,))
 
 
 class _Wiring(NamedTuple):
@@ -57,8 +57,8 @@ class Options:
 
     def __init__(self, problem: Problem) -> None:
         self._problem, self._tables = problem, problem.tables
-        self._wirings: dict[Logic, dict[int, list[_Wiring]]] = {}
-        self._logics: dict[int, list[Logic]] = {}
+        self._wirings: dict[GateFunction, dict[int, list[_Wiring]]] = {}
+        self._logics: dict[int, list[GateFunction]] = {}
         if INVERTER not in self.logics(1):
             raise InputError(f"Library {problem.library.name} has no usable inverter.")
         inverter = min(self._wirings[INVERTER], key=lambda i: self._tables.cells[i]["area"])
@@ -67,7 +67,7 @@ class Options:
         self.slew = 2 * typical_delays(self._tables, inverter, 0, 0.0, self.load)[0, 1]
         self._records: list[np.ndarray] = []
         self._models: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        self._nominals: dict[Logic, Nominal] = {}
+        self._nominals: dict[GateFunction, Nominal] = {}
 
     def copy(self) -> "Options":
         """Options that start with these, and grow on their own."""
@@ -75,7 +75,7 @@ class Options:
         other._records, other._nominals = list(self._records), dict(self._nominals)
         return other
 
-    def logics(self, inputs: int) -> list[Logic]:
+    def logics(self, inputs: int) -> list[GateFunction]:
         """What the cells with this many inputs compute, in every order of their pins."""
         if inputs not in self._logics:
             found = self._sort_cells(inputs)
@@ -83,16 +83,16 @@ class Options:
             self._logics[inputs] = sorted(found)
         return self._logics[inputs]
 
-    def logic_among(self, cells: tuple[int, ...]) -> Logic:
+    def logic_among(self, cells: tuple[int, ...]) -> GateFunction:
         """The function of some buffers or some inverters, usable or not, for them alone."""
-        logic = Logic(1, self._problem.library.cells[cells[0]].truth, cells)
+        logic = GateFunction(1, self._problem.library.cells[cells[0]].truth, cells)
         self._wirings[logic] = {cell: [_Wiring((0,), (0,))] for cell in cells}
         return logic
 
-    def cells_of(self, logic: Logic) -> set[int]:
+    def cells_of(self, logic: GateFunction) -> set[int]:
         return set(self._wirings[logic])
 
-    def placements(self, logic: Logic) -> dict[int, tuple[tuple[int, ...], int]]:
+    def placements(self, logic: GateFunction) -> dict[int, tuple[tuple[int, ...], int]]:
         """For each cell of a function: the gate's input on each of its pins, and its option.
 
         A cell that is not worth trying gets the usual one's option.
@@ -107,7 +107,7 @@ class Options:
             for cell, wirings in self._wirings[logic].items()
         }
 
-    def nominal(self, logic: Logic) -> Nominal:
+    def nominal(self, logic: GateFunction) -> Nominal:
         """The smallest cell for `logic`, with its fastest pin last."""
         if logic not in self._nominals:
             self._nominals[logic] = self._add(logic)
@@ -121,19 +121,21 @@ class Options:
     def to_array(self) -> np.ndarray[Any, Any]:
         return np.frombuffer(bytearray().join(x.tobytes() for x in self._records), OPTION)
 
-    def _sort_cells(self, inputs: int) -> dict[Logic, dict[int, list[_Wiring]]]:
+    def _sort_cells(self, inputs: int) -> dict[GateFunction, dict[int, list[_Wiring]]]:
         by_function = defaultdict(list)
         for index, cell in enumerate(self._problem.library.cells):
             if self._problem.usable[index] and len(cell.inputs) == inputs:
                 by_function[tuple(cell.truth)].append(index)
-        wirings: dict[Logic, dict[int, list[_Wiring]]] = defaultdict(lambda: defaultdict(list))
+        wirings: dict[GateFunction, dict[int, list[_Wiring]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
         for truths, cells in by_function.items():
             for position in permutations(range(inputs)):
                 tables = [_reordered(truth, position) for truth in truths]
                 ranked = tuple(sorted(tables))
                 wiring = _Wiring(position, tuple(ranked.index(table) for table in tables))
                 for index in cells:
-                    wirings[Logic(inputs, ranked)][index].append(wiring)
+                    wirings[GateFunction(inputs, ranked)][index].append(wiring)
         return wirings
 
     def _model(self, cell: int) -> tuple[np.ndarray, np.ndarray]:
@@ -164,7 +166,7 @@ class Options:
         record["switching"] = energy * self._problem.conditions.frequency * MICROWATTS_PER_FJ_MHZ
         return record
 
-    def _sizes(self, logic: Logic) -> list[int]:
+    def _sizes(self, logic: GateFunction) -> list[int]:
         """The cells worth trying, smallest first: none that another beats in every respect."""
         merits = {}
         for cell, wirings in self._wirings[logic].items():
@@ -177,7 +179,7 @@ class Options:
         spread = np.linspace(0, len(kept) - 1, min(len(kept), MAX_SIZES))
         return [kept[round(place)] for place in spread]
 
-    def _add(self, logic: Logic) -> Nominal:
+    def _add(self, logic: GateFunction) -> Nominal:
         cells, first = self._sizes(logic), len(self._records)
         for size, cell in enumerate(cells):
             wirings = self._wirings[logic][cell]

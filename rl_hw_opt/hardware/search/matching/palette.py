@@ -22,7 +22,7 @@ from rl_hw_opt.hardware.search.kernels.state import (
     STORED_INPUTS,
     STYLE,
 )
-from rl_hw_opt.hardware.search.matching.options import INVERTER, Logic, Options
+from rl_hw_opt.hardware.search.matching.options import INVERTER, GateFunction, Options
 from rl_hw_opt.hardware.search.matching.shapes import (
     BLOCK_KINDS,
     INPUT_NAMES,
@@ -31,13 +31,13 @@ from rl_hw_opt.hardware.search.matching.shapes import (
     NodeKind,
 )
 
-_NAND, _NOR = Logic(2, (0b0111,)), Logic(2, (0b0001,))
+_NAND, _NOR = GateFunction(2, (0b0111,)), GateFunction(2, (0b0001,))
 _NO_PATH = -1e9
 _made: dict[str, tuple["Palette", "PaletteMaker"]] = {}
 
 
 class StyleGate(NamedTuple):
-    logic: Logic
+    logic: GateFunction
     reads: str
     writes: str
 
@@ -98,7 +98,9 @@ class _Matcher:
         ]
         self.giving = cache(self._giving)
 
-    def _giving(self, reads: tuple[int, ...], wanted: tuple[int, ...]) -> list[tuple[Logic, int]]:
+    def _giving(
+        self, reads: tuple[int, ...], wanted: tuple[int, ...]
+    ) -> list[tuple[GateFunction, int]]:
         """Functions that give the wanted values or their complements, and the order of those."""
         found = []
         for logic in self.options.logics(len(reads)):
@@ -228,7 +230,9 @@ class PaletteMaker:
         self.options = Options(problem)
         self.inverter = inverter = self.options.nominal(INVERTER)
         self.gate_delay = inverter.intrinsic[0][0] + inverter.drive[0] * self.options.load
-        self.single_cells: dict[Logic, tuple[int, Style]] = {}  # a kind and style for a function
+        self.single_cells: dict[
+            GateFunction, tuple[int, Style]
+        ] = {}  # a kind and style for a function
         self._kinds: list[NodeKind] = []
         self._groups: list[np.ndarray] = []
         self._styles: list[np.ndarray] = []
