@@ -2,13 +2,15 @@
 
     python benchmarks/glue.py cells.lib [--moves-per-node 1000] [--heat 0.9]
 
-For each of ABC's best netlists, the annealer starts from that netlist and lowers area and delay
-together. The margin is the larger of the two ratios, so 0.85 is 15% smaller and 15% faster.
+Five runs from ABC's netlists make a front. Each of ABC's best netlists gets the margin of the
+design that beats it most. A margin is the larger of the two ratios, so 0.85 is at least 15% smaller
+and 15% faster.
 """
 
 import argparse
 import statistics
 import time
+from functools import partial
 
 import numpy as np
 
@@ -42,6 +44,7 @@ MODULES = {
         assign y = {r == 0, x[60:58] == 5 ? s : x[60:58] == 2 ? r : a};"""),
 }  # fmt: skip
 BASELINES = ("area", "sized area", "delay", "nf")
+RUNS = (("area", 0.08), ("sized area", 0.3), ("sized area", 1.0), ("delay", 2.0), ("delay", 6.0))
 
 
 def mapped(problem: Problem, body: str, mapping: str) -> Netlist:
@@ -77,19 +80,21 @@ def main() -> None:
         problem = Problem(Function("heap", (Operand("x", inputs),), (), outputs), library)
         netlists = {mapping: mapped(problem, body, mapping) for mapping in BASELINES}
         theirs = {mapping: measure(problem, netlist) for mapping, netlist in netlists.items()}
-        for mapping, abc in theirs.items():
-            if any(margin(other, abc) < 1 for other in theirs.values()):
-                continue
-            circuit, began = as_circuit(problem, netlists[mapping]), time.process_time()
+        front, began = [], time.process_time()
+        for mapping, k in RUNS:
+            circuit = as_circuit(problem, netlists[mapping])
             budget = AnnealBudget(arguments.moves_per_node * circuit.node_count)
-            tuned = circuit.anneal(None, Objective(), budget, 0, arguments.heat)
-            ours = measure(problem, tuned.netlist)
-            margins.append(margin(ours, abc))
-            print(
-                f"{name:14}{mapping:11}{abc.area:8.1f} {abc.delay:.3f} ns ->"
-                f"{ours.area:8.1f} {ours.delay:.3f} ns, margin {margins[-1]:.2f}, "
-                f"in {time.process_time() - began:.1f} s"
-            )
+            tuned = circuit.anneal(None, Objective(k), budget, 0, arguments.heat)
+            front.append(measure(problem, tuned.netlist))
+        print(f"{name}, in {time.process_time() - began:.1f} s")
+        for mapping, abc in theirs.items():
+            if all(margin(other, abc) >= 1 for other in theirs.values()):
+                ours = min(front, key=partial(margin, theirs=abc))
+                margins.append(margin(ours, abc))
+                print(
+                    f"  {mapping:11}{abc.area:8.1f} {abc.delay:.3f} ns ->"
+                    f"{ours.area:8.1f} {ours.delay:.3f} ns, margin {margins[-1]:.2f}"
+                )
     print(f"Geometric mean margin: {statistics.geometric_mean(margins):.3f}")
 
 

@@ -152,7 +152,7 @@ def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps) -> int:
     c.price = settings.k * c.area / c.delay
     # Glue's many shared nets let a sweep count one gain twice. If that lowered the total weight,
     # every later gain would seem larger.
-    c.least_weight = c.total_weight * (1.0 if c.has_glue else 1e-100)
+    c.least_weight = c.total_weight if c.has_glue else 0.0
     if remaps is not None:
         order_trees_first(c)
     tried, visits = 0, settings.visits

@@ -289,7 +289,8 @@ def propagate_back(c: Circuit, node: Record) -> None:
             copy_record(node.sensitivity[p, edge], onward)
             _add_sensitivity(net.sensitivity[edge], onward)
             through += net.weight[edge] * onward.weight
-    node.criticality = min(through / c.total_weight, 1.0)
+    # A sweep's estimates can bring the total weight down to 0.
+    node.criticality = min(through / c.total_weight, 1.0) if through > 0.0 else 0.0
 
 
 @inline
