@@ -86,7 +86,7 @@ def random_design(problem, flip_flops, rng):
             parts.append((cell, [rng.choice(each) for each in sources], made))
         nets += [net for net in made if net >= 0]
         count += len(made)
-    outputs = [*nets[-4:], *rng.choices([0, 1, *nets], k=8)]
+    outputs = [*(2 * nets)[-4:], *rng.choices([0, 1, *nets], k=8)]
     gates = [part for part in parts if not isinstance(part, PlacedBlock)]
     return (
         inputs,
