@@ -1,6 +1,6 @@
 """How the time and the memory of `synth` grow, on systolic arrays of INT8 multiply-accumulators.
 
-    python -m benchmarks.synth_arrays 4 8 16 --library nangate45 --driver BUF_X1
+    python benchmarks/synth_arrays.py 4 8 16 --library nangate45 --driver BUF_X1
 
 An N x N array gets a budget of moves in proportion to N * N. The other flags are for `synth`.
 """

@@ -1,6 +1,6 @@
 """The fronts of `synth` against Yosys's, on a list of designs.
 
-    python -m benchmarks.synth_fronts cases.json --library nangate45 --driver BUF_X1 --seconds 150
+    python benchmarks/synth_fronts.py cases.json --library nangate45 --driver BUF_X1 --seconds 150
 
 The list is a JSON object. Each design has its `top`, and in `rtl` its files and any -I, -D and -G.
 Paths start from the list's folder, or from that of the installed `package`. Yosys's front comes
@@ -15,7 +15,8 @@ import time
 from importlib.resources import files
 from pathlib import Path
 
-from benchmarks.fronts import margins
+from fronts import margins
+
 from rl_hw_opt.hardware.results.front import staircase
 from rl_hw_opt.hardware.synth.outputs.baseline import DesignBaseline
 from rl_hw_opt.hardware.synth.verifying import StoredDesignFront
