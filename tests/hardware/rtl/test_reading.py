@@ -38,6 +38,20 @@ def test_what_cannot_be_taken_is_named(tmp_path, body, message):
         module_of(tmp_path, f"module top (input a, b, output y);\n{body}\nendmodule\n")
 
 
+def test_a_full_case_is_no_latch_but_one_beside_it_is(tmp_path):
+    text = """module top (input [1:0] s, t, input a, b, c, output reg y, z);
+      always @* begin
+        (* full_case *) case (s) 0: y = a; 1: y = b;
+          2: (* full_case *) case (t) 0: y = c; 1: y = ~c; 2: y = a ^ c; endcase
+        endcase
+        z = c;
+      end
+    endmodule"""
+    assert module_of(tmp_path, text).ends[0] > 1
+    with pytest.raises(hw.InputError, match="z is a latch"):
+        module_of(tmp_path, text.replace("z = c", "if (a) z = c"))
+
+
 def test_a_wrong_top_parameter_or_port_is_named(tmp_path):
     with pytest.raises(hw.InputError, match="'top' is not a valid top-level module"):
         module_of(tmp_path, ADDER.replace("top", "other"))
