@@ -29,14 +29,14 @@ _SLANG = (
     "--timescale 1ns/1ps --unroll-limit 100000 -Y .v -Y .sv"
 )
 # Under `full_case` an enable is 1 or x. Taking that x as 1, not as 0, leaves no latch.
-_LATCH_ENABLES = "t:$dlatch %ci1:+[EN] %ci*:+$mux,$pmux[A,B,Y] t:$dlatch %d"
+FULL_CASES = "opt_clean; opt -mux_undef t:$dlatch %ci1:+[EN] %ci*:+$mux,$pmux[A,B,Y] t:$dlatch %d"
 _CLEAN = "setundef -undriven -zero; opt -nodffe -nosdff -keepdc"
 _LOWER = f"""read_rtlil design.il
 setattr -set register 1 t:$*dff* %co:+[Q] w:* %i
 tee -q -o check.txt check
 json -o other.json {" ".join(f"t:{kind}" for kind in OTHER_ARITHMETIC)}
 delete t:$print t:$check; proc; flatten -noscopeinfo; tribuf; memory_collect; memory_map
-opt_clean; opt -mux_undef -nodffe -nosdff {_LATCH_ENABLES}
+{FULL_CASES}
 {_CLEAN}; techmap -map powers.v t:$pow; wreduce -keepdc; opt_clean
 select -set operators {" ".join(f"t:{kind}" for kind in ARITHMETIC)}
 techmap @operators @operators %co2:-[S] t:$pmux %i %u %n

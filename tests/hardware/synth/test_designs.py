@@ -32,8 +32,9 @@ module top (input clk, slow, rst_n, en, clear, input sizes::word a, b,
 endmodule
 """
 CONTROL = """
-module top (input [15:0] x, input [3:0] by, input left, output [15:0] y, output logic [3:0] first);
-  assign y = left ? x << by : x >> by;
+module top (input [15:0] x, input [3:0] by, input left,
+            output logic [15:0] y, output logic [3:0] first);
+  always @* (* full_case *) case ({left, ~left}) 2: y = x << by; 1: y = x >> by; endcase
   always_comb begin first = 0; for (int i = 0; i < 16; i++) if (x[i]) first = i; end
 endmodule
 """
@@ -131,7 +132,7 @@ def test_a_budget_of_moves_repeats_with_any_number_of_workers(tmp_path):
 def test_a_module_with_no_arithmetic_is_no_worse_than_yosys(tmp_path):
     options = QUICK | {"moves": 400_000, "baseline_seconds": 600}
     result = hw.synth(written(tmp_path, CONTROL), tmp_path / "out", library=OSU035, **options)
-    assert len(result.yosys.measures) > 5
+    assert len(result.yosys.measures) > 5 and not result.yosys.failures
     for area, delay, *_ in result.yosys.measures.values():
         assert any(x.measures.area <= area and x.measures.delay <= delay for x in result.designs)
 

@@ -17,6 +17,7 @@ from rl_hw_opt.hardware.eda.recipes import MAPPINGS, applicable
 from rl_hw_opt.hardware.eda.rtl import TOP
 from rl_hw_opt.hardware.eda.yosys import Script
 from rl_hw_opt.hardware.results.front import staircase
+from rl_hw_opt.hardware.rtl.elaboration import FULL_CASES
 from rl_hw_opt.hardware.synth.design_timer import DesignTimer
 from rl_hw_opt.hardware.synth.outputs.charges import Charge, charges
 from rl_hw_opt.hardware.synth.outputs.yosys_netlist import (
@@ -43,9 +44,14 @@ class DesignBaseline(RecipeRunner):
         problem, symbols = shell.problem, [each.symbol for each in shell.module.operators]
         has_products = "*" in symbols
         has_trees = has_products or len(symbols) > 1
+        read = (
+            f"{_READ}; {FULL_CASES}; opt_expr; opt_dff -nodffe -nosdff"
+            if "$dlatch" in rtlil
+            else _READ
+        )
         last = f"setundef -undriven -zero; {flip_flop_commands(problem)}"
         scripts = {
-            each.name: Script(f"{_READ}; {each.synthesis(TOP)}; {last}", MAPPINGS[each.mapping])
+            each.name: Script(f"{read}; {each.synthesis(TOP)}; {last}", MAPPINGS[each.mapping])
             for each in applicable(has_products, has_trees, bool(full_adder_map(problem)))
         }
         origin = [
