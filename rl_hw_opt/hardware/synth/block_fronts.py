@@ -10,6 +10,7 @@ from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.search.campaign.explore import explore
 from rl_hw_opt.hardware.search.campaign.plans import first_plans
 from rl_hw_opt.hardware.search.campaign.spread import nondominated
+from rl_hw_opt.hardware.search.campaign.strategy import Strategy
 from rl_hw_opt.hardware.search.design import Design
 from rl_hw_opt.hardware.search.mapper import EFFORT_LEVELS, Mapper
 from rl_hw_opt.hardware.search.objective import Goal
@@ -22,8 +23,14 @@ _MOST_SHARERS = 3  # of one path's slack
 class BlockFronts(dict[Datapath, list[Design]]):
     """Each front is fastest first."""
 
-    def __init__(self, problem: Problem, booth: bool | None, workers: Workers) -> None:
-        self.problem, self.booth, self.workers = problem, booth, workers
+    def __init__(
+        self,
+        problem: Problem,
+        booth: bool | None,
+        workers: Workers,
+        strategy: Strategy | None = None,
+    ) -> None:
+        self.problem, self.booth, self.workers, self.strategy = problem, booth, workers, strategy
         self._searched: set[Datapath] = set()
 
     def construct(self, functions: Iterable[Datapath]) -> None:
@@ -62,6 +69,7 @@ class BlockFronts(dict[Datapath, list[Design]]):
                 booth=self._booth(function),
                 executor=self.workers.executor,
                 workers=self.workers.size,
+                strategy=self.strategy,
             )
             self[function] = nondominated([*earlier, *designs], goals[function].weight_power)
             self._searched.add(function)

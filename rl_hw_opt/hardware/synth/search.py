@@ -18,6 +18,7 @@ from rl_hw_opt.hardware.arithmetic.datapath import Datapath
 from rl_hw_opt.hardware.job import Workers
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.search.campaign.spread import FRONT_SIZE, along, sweep, well_spread
+from rl_hw_opt.hardware.search.campaign.strategy import Strategy
 from rl_hw_opt.hardware.search.objective import Goal, Objective
 from rl_hw_opt.hardware.synth.arrangements import Arrangement, arrangements
 from rl_hw_opt.hardware.synth.block_fronts import BlockFronts, goals_within
@@ -48,13 +49,21 @@ class DesignSearch:
     """With a budget of moves, the seed alone decides what it finds."""
 
     def __init__(
-        self, timer: DesignTimer, goal: Goal, seed: int, booth: bool | None, workers: Workers
+        self,
+        timer: DesignTimer,
+        goal: Goal,
+        seed: int,
+        booth: bool | None,
+        workers: Workers,
+        strategy: Strategy | None = None,
     ) -> None:
         self.timer, self.shell, self.goal = timer, timer.shell, goal
         self.executor, self.workers = workers.executor, workers.size or usable_cores()
         self.rng = np.random.default_rng(seed)
         self.assembler = Assembler(timer)
-        self.fronts = BlockFronts(self.shell.problem, booth, Workers(self.executor, self.workers))
+        self.fronts = BlockFronts(
+            self.shell.problem, booth, Workers(self.executor, self.workers), strategy
+        )
         self.variants: list[Variant] = []
         self.starts: dict[Candidate, None] = {}  # what later runs may begin from
         self.raced: list[Candidate] = []  # Their blocks were not searched, so they are no starts.

@@ -15,9 +15,9 @@ from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.search.campaign.choices import Choice, Findings, Outcome, SearchPolicy
 from rl_hw_opt.hardware.search.campaign.plans import first_plans, most_useful_first
-from rl_hw_opt.hardware.search.campaign.rounds import Rounds
 from rl_hw_opt.hardware.search.campaign.spending import Limit, MoveLimit, TimeLimit
 from rl_hw_opt.hardware.search.campaign.spread import well_spread
+from rl_hw_opt.hardware.search.campaign.strategy import Strategy, shipped_strategy
 from rl_hw_opt.hardware.search.campaign.warm_up import annealer_compiled_alongside
 from rl_hw_opt.hardware.search.cooling import AnnealBudget, cool
 from rl_hw_opt.hardware.search.design import Design
@@ -43,6 +43,7 @@ def explore(
     executor: Executor | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
+    strategy: Strategy | None = None,
 ) -> list[Design]:
     """Up to 16 well-spread designs, fastest first, found within `moves` or else `seconds`.
 
@@ -52,7 +53,8 @@ def explore(
         raise InputError("A search needs a budget: give seconds or moves.")
     workers = workers or usable_cores()
     findings, limit = begin(problem, seconds, moves, workers, booth, starts)
-    policy = Rounds(problem.function, goal, seed)
+    strategy = strategy or shipped_strategy()
+    policy = strategy.campaign(problem.function, goal, seed)
     with closing(conduct(problem, policy, findings, limit, workers, executor)) as runs:
         for _ in runs:
             if progress:
