@@ -3,7 +3,8 @@
     python benchmarks/design_time.py multiplier --width 64 --seconds 60 --library cells.lib
     python benchmarks/design_time.py --cold --against ../old multiplier --width 8 --moves 2e5
 
-With `--cold` the cache is empty, as after installing, so the times include compiling.
+With `--cold` the cache is empty, as after installing, so the times include compiling. With
+`--baseline-seconds 0` they leave out Yosys's recipes. Like every other flag, that goes to `design`.
 
 `--against` names another checkout of this project. The same command runs there too, and then both
 search a 16 x 16 multiplier in turns, to compare their moves a second and their results.

@@ -150,15 +150,15 @@ def _read(files: DesignFiles, library: Library | None, folder: Path) -> None:
     # Verilog may use `bit`, `logic` or `do` as names, and yet many .v files are SystemVerilog.
     if failure and attempt(script, "--map-keyword-version", "1364-2005+/.../*.v") is not None:
         raise InputError(_errors(failure, folder.resolve()))
-    if (
-        files.parameters
-    ):  # Slang passes over a -G that names nothing, but not an instance that does.
+    # Slang passes over a -G that names nothing, but not an instance that does.
+    if files.parameters:
         pairs = ", ".join(f".{text.partition('=')[0]}(1)" for text in files.parameters)
         (folder / "user.sv").write_text(
             f"module \\parameter-check ; \\{files.top} #({pairs}) u (); endmodule\n"
         )
         arguments[1] = "parameter-check"
-        log = attempt("read_slang --ast-compilation-only -f arguments", "user.sv") or ""
+        script = "read_slang --ast-compilation-only -f arguments"
+        log = attempt(script, "-Werror=undefined-param-override", "user.sv") or ""
         if unknown := re.search(r"parameter '(.+)' does not exist", log):
             raise InputError(f"-G: {files.top} has no parameter '{unknown[1]}'.")
 
