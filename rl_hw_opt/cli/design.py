@@ -82,6 +82,7 @@ def design(
     seconds: flags.Seconds = None,
     moves: flags.Moves = None,
     seed: flags.Seed = 0,
+    policy: flags.Policy = "default",
     start: Annotated[
         list[Path] | None,
         Option(
@@ -145,6 +146,7 @@ def design(
         seconds=seconds,
         moves=moves,
         seed=seed,
+        policy=policy,
         start=start or (),
         workers=workers,
         ray_address=ray_address,

@@ -67,6 +67,14 @@ Moves = Annotated[
     ),
 ]
 Seed = Annotated[int, Option(metavar="N", help="Seed of the search.")]
+Policy = Annotated[
+    str,
+    Option(
+        metavar="none|FILE",
+        help="What steers the search: no learning, or a policy of yours. Default: the shipped one.",
+        show_default=False,
+    ),
+]
 Workers = Annotated[int | None, Option(metavar="N", help="Searches at once. Default: every core.")]
 RayAddress = Annotated[str | None, Option(metavar="ADDRESS", help="Search on this Ray cluster.")]
 BaselineSeconds = Annotated[

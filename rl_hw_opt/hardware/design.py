@@ -38,6 +38,7 @@ from rl_hw_opt.hardware.results.rechecking import as_proven
 from rl_hw_opt.hardware.results.verdict import judge
 from rl_hw_opt.hardware.search.campaign.explore import Goal
 from rl_hw_opt.hardware.search.campaign.spread import FRONT_SIZE, well_spread
+from rl_hw_opt.hardware.search.campaign.strategy import Strategy
 from rl_hw_opt.hardware.search.campaign.warm_up import warm_up
 from rl_hw_opt.hardware.search.design import Design
 from rl_hw_opt.hardware.search.mapper import shared_mapper
@@ -57,6 +58,7 @@ class DesignJob:
     conditions: Conditions
     goal: Goal
     booth: bool | None
+    strategy: Strategy
     hand_off: HandOff
     allowance: Allowance
     starts: Callable[[Problem], list[Design]]
@@ -159,6 +161,7 @@ class _DesignRun(SearchRun):
                     goal=job.goal,
                     starts=starts,
                     booth=job.booth,
+                    strategy=job.strategy,
                     executor=workers.executor,
                     workers=workers.size,
                     progress=progress,

@@ -47,6 +47,7 @@ def design(
     seconds: float | None = None,
     moves: float | None = None,
     seed: int = 0,
+    policy: Where | None = "default",
     start: Several = (),
     workers: int | None = None,
     ray_address: str | None = None,
@@ -66,6 +67,7 @@ def design(
 
     from rl_hw_opt.hardware.design import DesignJob, design_block
     from rl_hw_opt.hardware.search.objective import Goal
+    from rl_hw_opt.workflows.search_policy import load_strategy
     from rl_hw_opt.workflows.starts import stored_designs
 
     job = DesignJob(
@@ -75,6 +77,7 @@ def design(
         conditions=conditions or Conditions(),
         goal=Goal(target_delay, max_area, weight_power),
         booth=booth,
+        strategy=load_strategy(policy),
         hand_off=wanted,
         allowance=allowance,
         starts=lambda problem: [d for p in starts for d in stored_designs(p, problem, booth)],
@@ -86,15 +89,18 @@ def design(
     return design_block(job)
 
 
-def explore(problem: "Problem", **options: Any) -> "list[Design]":
+def explore(
+    problem: "Problem", *, policy: Where | None = "default", **options: Any
+) -> "list[Design]":
     """The search alone, which writes nothing: up to 16 proven designs, fastest first.
 
     The options are `seconds` or `moves`, and `seed`, `goal`, `starts`, `booth` and `workers`.
     """
     from rl_hw_opt.hardware.results.proving import proven_designs
     from rl_hw_opt.hardware.search.campaign.explore import explore as search
+    from rl_hw_opt.workflows.search_policy import load_strategy
 
-    return proven_designs(problem, search(problem, **options))
+    return proven_designs(problem, search(problem, strategy=load_strategy(policy), **options))
 
 
 def synth(
@@ -117,6 +123,7 @@ def synth(
     seconds: float | None = None,
     moves: float | None = None,
     seed: int = 0,
+    policy: Where | None = "default",
     workers: int | None = None,
     ray_address: str | None = None,
     baseline_seconds: float | None = None,
@@ -139,6 +146,7 @@ def synth(
 
     from rl_hw_opt.hardware.search.objective import Goal
     from rl_hw_opt.hardware.synth.job import SynthJob, synthesise
+    from rl_hw_opt.workflows.search_policy import load_strategy
 
     job = SynthJob(
         files=design_files,
@@ -149,6 +157,7 @@ def synth(
         sdc=None if sdc is None else Path(sdc),
         goal=Goal(target_delay, max_area, weight_power),
         booth=booth,
+        strategy=load_strategy(policy),
         allowance=allowance,
         cluster=ray_cluster(ray_address, workers, on_note),
         command=command,

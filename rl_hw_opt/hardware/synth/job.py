@@ -21,6 +21,7 @@ from rl_hw_opt.hardware.results.front_file import DESIGNS, FRONT_FILE, FrontFile
 from rl_hw_opt.hardware.results.outcomes import Checked, FoundDesign, SearchResult, YosysResults
 from rl_hw_opt.hardware.results.verdict import judge
 from rl_hw_opt.hardware.rtl.design_files import DesignFiles
+from rl_hw_opt.hardware.search.campaign.strategy import Strategy
 from rl_hw_opt.hardware.search.objective import Goal
 from rl_hw_opt.hardware.search_run import SearchRun, writing_front
 from rl_hw_opt.hardware.synth.delivery import ProvenDesign
@@ -53,6 +54,7 @@ class SynthJob:
     sdc: Path | None
     goal: Goal
     booth: bool | None
+    strategy: Strategy
     allowance: Allowance
     cluster: Cluster | None
     command: str | None  # for the record
@@ -85,7 +87,9 @@ class _SynthRun(SearchRun):
         self.deadline += warm_up_whole(shell.problem)
         with DesignBaseline(shell, self.elaborated.rtlil, allowance.baseline_seconds) as baseline:
             with self._workers(job.cluster, shell.problem, warm_up_whole) as workers:
-                search = DesignSearch(self.timer, self.goal, allowance.seed, job.booth, workers)
+                search = DesignSearch(
+                    self.timer, self.goal, allowance.seed, job.booth, workers, job.strategy
+                )
                 search.construct(allowance.seconds)
                 files = self._open_folder(self.prover.prove(search.front(), 0.0))
                 self._search(search, files)
