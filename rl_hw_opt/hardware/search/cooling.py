@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_hw_opt.hardware.search.kernels.annealing import EVERYWHERE, PENALTY, SweepSettings
+from rl_hw_opt.hardware.search.kernels.scoring import NO_GUIDE
 from rl_hw_opt.hardware.search.objective import Objective
 from rl_hw_opt.hardware.search.record import CircuitRecord
+from rl_hw_opt.hardware.search.scorer import RunGuide, Scorer
 from rl_hw_opt.hardware.timing.measure import Measures
 
 MOVES_PER_SECOND = 200_000  # on one core; rough, and only for sharing out a budget of seconds
@@ -43,23 +45,35 @@ class Cooling(NamedTuple):
     critical_share: float = 0.0  # roughly, of a sweep's moves, made where paths are critical
     last_caution: float = 1.0  # see `SweepSettings`
     penalty: float = PENALTY
+    hot: float = _HOT  # the temperature at full heat
+    cold: float = _COLD
+    k_power: float = 0.75  # how the temperature grows with k
+    fewest_visits: float = 1.0
+    smoothing_steps: int = 0  # Each change of smoothing costs a full timing. 0 is for no limit.
+    scorer: Scorer | None = None
+
+    def temperature(self, warmth: float, k: float) -> float:
+        return self.cold * (self.hot / self.cold) ** warmth * ((1 + k) / 2) ** self.k_power
+
+    def smoothing(self, warmth: float) -> float:
+        if self.smoothing_steps:
+            warmth = round(warmth * self.smoothing_steps) / self.smoothing_steps
+        return self.sharpest * (self.widest / self.sharpest) ** min(warmth, 1.0)
 
     def visits(self, moves_per_node: float) -> float:
         """Each sweep ends in a full timing, so long runs make more moves in one."""
-        return min(max(moves_per_node / 100, 1.0), self.most_visits, moves_per_node / 4)
+        return min(
+            max(moves_per_node / 100, self.fewest_visits), self.most_visits, moves_per_node / 4
+        )
 
 
-_LONE_BLOCK = Cooling()
-
-
-def _temperature(warmth: float, k: float) -> float:
-    return _COLD * (_HOT / _COLD) ** warmth * ((1 + k) / 2) ** 0.75
+LONE_BLOCK = Cooling()
 
 
 def estimate(circuit: CircuitRecord) -> Measures:
     """A loaded circuit's measures by the annealer's own timer, with its power."""
     circuit.start_run(0, weight_power=1.0)
-    circuit.anneal(SweepSettings(1.0, _COLD, _COLD, _LONE_BLOCK.widest, 1.0), 0)
+    circuit.anneal(SweepSettings(1.0, _COLD, _COLD, LONE_BLOCK.widest, 1.0), 0)
     return circuit.totals()
 
 
@@ -71,9 +85,14 @@ def cool(
     heat: float,
     stopped: Callable[[], bool] = bool,
     column: int = EVERYWHERE,
-    cooling: Cooling = _LONE_BLOCK,
+    cooling: Cooling = LONE_BLOCK,
+    guide: RunGuide | None = None,
 ) -> tuple[np.ndarray, float]:
-    """Anneal a circuit from `heat`: 1 melts it, 0 is cold. Gives the best genes, and the last k."""
+    """Anneal a circuit from `heat`: 1 melts it, 0 is cold. Gives the best genes, and the last k.
+
+    A `guide` takes the place of the scorer, for a caller that wants its samples.
+    """
+    guide = guide or (RunGuide(cooling.scorer, circuit) if cooling.scorer else None)
     started, k, tried, progress = time.perf_counter(), objective.k, 0, 0.0
     visits = cooling.visits(budget.expected_moves / circuit.node_count)
     share = cooling.critical_share * visits * circuit.node_count
@@ -83,14 +102,15 @@ def cool(
         warmth = heat * (1.0 - progress)
         return SweepSettings(
             float(k),
-            _temperature(warmth, k),
-            _temperature(min(warmth, cooling.block_heat), k),
-            cooling.sharpest * (cooling.widest / cooling.sharpest) ** min(warmth, 1.0),
+            cooling.temperature(warmth, k),
+            cooling.temperature(min(warmth, cooling.block_heat), k),
+            cooling.smoothing(warmth),
             visits,
             cooling.last_caution ** max(1.0 - (1.0 - progress) / _CAUTIOUS_SHARE, 0.0),
             critical_visits,
             cooling.penalty,
             column,
+            guide.header if guide else NO_GUIDE,
         )
 
     circuit.start_run(seed, objective.goal.weight_power)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numba
+import numpy as np
 
 from rl_hw_opt.compiling import watched_compilation
 from rl_hw_opt.hardware.arithmetic import tree
@@ -15,13 +16,16 @@ from rl_hw_opt.hardware.netlist.simulate import find_mismatch
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.search.campaign.plans import first_plans
 from rl_hw_opt.hardware.search.kernels.annealing import anneal
+from rl_hw_opt.hardware.search.kernels.scoring import NO_GUIDE
 from rl_hw_opt.hardware.search.mapper import EFFORT_LEVELS, Mapper
 from rl_hw_opt.hardware.timing.measure import critical_path, net_times
 from rl_hw_opt.jit.alongside import compiled_alongside
 
 
 def _example(annotation: Any) -> object:
-    """A number, or a named tuple of numbers."""
+    """A number, a guide, or a named tuple of those."""
+    if annotation is np.ndarray:
+        return NO_GUIDE
     return annotation(*map(_example, getattr(annotation, "__annotations__", {}).values()))
 
 

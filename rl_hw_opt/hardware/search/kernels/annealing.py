@@ -12,7 +12,16 @@ import numpy as np
 from rl_hw_opt.hardware.search.kernels.compressing import slot_literal
 from rl_hw_opt.hardware.search.kernels.editing import commit, settle, undo
 from rl_hw_opt.hardware.search.kernels.fanout_trees import order_trees_first, refresh_trees
-from rl_hw_opt.hardware.search.kernels.moves import Remaps, propose
+from rl_hw_opt.hardware.search.kernels.moves import Remaps, make_move, usual_move
+from rl_hw_opt.hardware.search.kernels.scoring import (
+    NO_GUIDE,
+    draw_move,
+    end_sweep,
+    note_outcome,
+    open_guide,
+    score_node,
+    undo_if_idle,
+)
 from rl_hw_opt.hardware.search.kernels.smooth_timer import (
     edit_coupled_drivers,
     restore_sensitivities,
@@ -55,6 +64,7 @@ class SweepSettings(NamedTuple):
     critical_visits: float = 0.0  # further moves for a node that every critical path passes
     penalty: float = PENALTY
     column: int = EVERYWHERE  # where the moves are made
+    guide: np.ndarray = NO_GUIDE  # the run's scorer
 
 
 @inline
@@ -101,12 +111,25 @@ def _try_move(
     c: Circuit, index: int, settings: SweepSettings, temperature: float, remaps: Remaps
 ) -> None:
     c.new_decoders = 0
-    propose(c, index, remaps)
+    guide, weight = open_guide(settings.guide), c.total_weight
+    make_move(
+        c, index, draw_move(c, guide) if guide.is_on else usual_move(c, index), temperature, remaps
+    )
+    if guide.is_on:
+        undo_if_idle(c, guide)
     if c.edited_count == 0:
         return
     settle(c)
     leeway = c.remapping.decoder_credit * c.new_decoders - math.log(1.0 - uniform(c))
-    if _is_worth_it(c, settings, temperature * leeway - size_change(c)):
+    is_kept = _is_worth_it(c, settings, temperature * leeway - size_change(c))
+    if guide.is_on:
+        gain = (
+            settings.k * _delay_change(c, weight - c.total_weight) - size_change(c)
+            if is_kept
+            else 0.0
+        )
+        note_outcome(c, guide, is_kept, gain / temperature)
+    if is_kept:
         touched = c.touched_count
         commit(c)
         if remaps is not None:
@@ -156,6 +179,7 @@ def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps) -> int:
     if remaps is not None:
         order_trees_first(c)
     tried, visits = 0, settings.visits
+    guide = open_guide(settings.guide)
     if settings.column != EVERYWHERE:
         visits *= c.order_count / _focus_on(c, settings.column)
     glue_temperature = settings.temperature * c.inverter_area / c.area
@@ -171,12 +195,18 @@ def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps) -> int:
         in_block = is_block_role(c.nodes[source_of(c, node.id)].role)
         temperature = block_temperature if in_block else glue_temperature
         own_visits = visits + settings.critical_visits * node.criticality
-        for _ in range(int(own_visits * c.visit_share[node.role] + uniform(c))):
-            if node.alive == 0:
+        share, role = c.visit_share[node.role], node.role
+        if guide.is_on:
+            share = score_node(c, guide, node, settings.k, settings.temperature)
+        for _ in range(int(own_visits * share + uniform(c))):
+            if node.alive == 0 or (guide.is_on and node.role != role):
                 break
             if c.node_count - c.free_count + c.headroom < c.capacity:
                 _try_move(c, node.id, settings, temperature, remaps)
             tried += 1
+    if guide.is_on:
+        end_sweep(c, guide)
+        return max(tried, 1)  # so that a run ends even if every rate is 0
     return tried
 
 

@@ -1,5 +1,6 @@
 """The annealer's moves. Each opens an edit around one node, or leaves none if it finds no way."""
 
+import math
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -34,12 +35,14 @@ from rl_hw_opt.hardware.search.kernels.state import (
     uniform,
 )
 from rl_hw_opt.hardware.search.kernels.swapping import swap
-from rl_hw_opt.jit import helper
+from rl_hw_opt.jit import helper, inline
 
 # True for a circuit with glue. Given None, Numba does not compile the move that remaps it.
 Remaps: TypeAlias = Literal[True] | None
 
 RESIZE, RESTYLE, SWAP, REDERIVE, MOVE_PIN, BRANCH, BYPASS, RESUBSTITUTE = range(8)
+# Only a scorer chooses these: the two halves of RESIZE, and a SWAP that respects slack.
+STEP_SIZE, REORDER, AIMED_SWAP = range(8, 11)
 # How often each move is tried on a node of each role. Other roles only move a pin.
 SHARES = {
     ADDER: {SWAP: 0.45, RESTYLE: 0.3, RESIZE: 0.2, BRANCH: 0.05},
@@ -60,36 +63,47 @@ def move_by_percentile(shares: dict[int, dict[int, float]]) -> np.ndarray:
 
 
 @helper
-def _resize(c: Circuit, node: Record) -> None:
+def _resize(c: Circuit, node: Record, move: int) -> None:
     """Another size or pin order for one cell."""
     gate = below(c, c.styles[node.style].gates)
     grid = c.options[node.option[gate]]
     size, order = grid.size, grid.order
-    if grid.orders > 1 and uniform(c) < 0.65:
+    if move == REORDER or (move == RESIZE and grid.orders > 1 and uniform(c) < 0.65):
         order = (order + 1 + below(c, grid.orders - 1)) % grid.orders
     else:
         step = 1 + (uniform(c) < 0.25)
-        size = min(max(size + (step if uniform(c) < 0.5 else -step), 0), grid.sizes - 1)
+        grows = uniform(c) < 0.5 or (move == STEP_SIZE and size == 0)
+        size = min(max(size + (step if grows else -step), 0), grid.sizes - 1)
     if size != grid.size or order != grid.order:
         edit(c, node.id)
         node.option[gate] += (size - grid.size) * grid.orders + order - grid.order
 
 
+@inline
+def usual_move(c: Circuit, index: int) -> int:
+    return c.move_by_percentile[c.nodes[index].role, below(c, 100)]
+
+
 @helper
 def propose(c: Circuit, index: int, remaps: Remaps) -> None:
     """Open a random edit around a node."""
+    make_move(c, index, usual_move(c, index), 0.0, remaps)
+
+
+@helper
+def make_move(c: Circuit, index: int, move: int, temperature: float, remaps: Remaps) -> None:
+    """Open an edit of one kind around a node. Only an aimed swap reads the temperature."""
     node = c.nodes[index]
     if node.block != NO_BLOCK:
         enter_block(c, node.block)
-    move = c.move_by_percentile[node.role, below(c, 100)]
-    if move == SWAP:
-        swap(c, node)
+    if move in (SWAP, AIMED_SWAP):
+        swap(c, node, temperature if move == AIMED_SWAP else math.inf)
     elif move == MOVE_PIN:
         move_pin(c, node)
     elif node.style == NO_STYLE and (node.role != INPUT or node.pinned & LAUNCHES):
         pass
-    elif move == RESIZE:
-        _resize(c, node)
+    elif move in (RESIZE, STEP_SIZE, REORDER):
+        _resize(c, node, move)
     elif move == RESTYLE:
         change_style(c, node)
     elif move == BYPASS:

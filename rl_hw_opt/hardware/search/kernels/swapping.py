@@ -1,5 +1,7 @@
 """The move that exchanges two bits of one column of a heap."""
 
+import math
+
 from rl_hw_opt.hardware.search.kernels.compressing import has_constant, set_slot, slot_literal
 from rl_hw_opt.hardware.search.kernels.editing import edit, edit_readers
 from rl_hw_opt.hardware.search.kernels.polarities import match_drivers, match_readers
@@ -22,12 +24,16 @@ from rl_hw_opt.hardware.search.kernels.state import (
     below,
     column_of,
     driver_of,
+    is_negated,
     row_of,
     signal_of,
     uniform,
 )
 from rl_hw_opt.hardware.search.kernels.styling import MOST_READERS_FLIPPED
 from rl_hw_opt.jit import helper, inline
+
+_AIMED_DRAWS = 3
+_MOST_AIMED_COST = 10.0  # in temperatures. The estimate leaves out loads, so this is generous.
 
 
 @helper
@@ -105,26 +111,57 @@ def _pick_partner(c: Circuit, node: Record, slot: int) -> tuple[int, int]:
     return best, best_slot
 
 
-@helper
-def swap(c: Circuit, node: Record) -> None:
-    """Exchange two bits that wait in one column."""
-    if _movable_slots(node) == 0:
-        return
-    slot = below(c, _movable_slots(node))
-    index, other_slot = _pick_partner(c, node, slot)
-    other = c.nodes[index]
-    mine, theirs = slot_literal(node, slot), slot_literal(other, other_slot)
+@inline
+def _estimated_cost(c: Circuit, mine: int, theirs: int) -> float:
+    """Of an exchange, if each bit just took over the other's paths to the outputs."""
+    first, second = c.nets[signal_of(mine)], c.nets[signal_of(theirs)]
+    flip = first.inverted ^ second.inverted ^ is_negated(mine) ^ is_negated(theirs)
+    change = 0.0
+    for edge in range(2):
+        onward = second.sensitivity[edge ^ flip].weight - first.sensitivity[edge].weight
+        change += (first.weight[edge] - second.weight[edge ^ flip]) * onward
+    return c.price / c.area * c.smoothing * math.log1p(max(change / c.total_weight, 0.0))
+
+
+@inline
+def _may_swap(
+    c: Circuit, node: Record, other: Record, mine: int, theirs: int, most_cost: float
+) -> bool:
     through_row = node.role == ROW or other.role == ROW
-    if index == 0 or (through_row and not (_is_own_bit(c, mine) and _is_own_bit(c, theirs))):
-        return
-    if index != node.id and (_feeds(c, node.id, theirs) or _feeds(c, index, mine)):
-        return
+    if through_row and not (_is_own_bit(c, mine) and _is_own_bit(c, theirs)):
+        return False
+    if other.id == node.id:
+        return True
+    if most_cost < math.inf and _estimated_cost(c, mine, theirs) > most_cost:
+        return False
+    return not (_feeds(c, node.id, theirs) or _feeds(c, other.id, mine))
+
+
+@helper
+def swap(c: Circuit, node: Record, temperature: float) -> None:
+    """Exchange two bits that wait in one column.
+
+    At a finite temperature the swap is *aimed*: it draws again if a bit lacks the slack for it.
+    """
+    for _ in range((_AIMED_DRAWS if temperature < math.inf else 1) * (_movable_slots(node) > 0)):
+        slot = below(c, _movable_slots(node))
+        index, other_slot = _pick_partner(c, node, slot)
+        other = c.nodes[index]
+        mine, theirs = slot_literal(node, slot), slot_literal(other, other_slot)
+        if index != 0 and _may_swap(c, node, other, mine, theirs, _MOST_AIMED_COST * temperature):
+            _exchange(c, node, slot, other, other_slot)
+            return
+
+
+@inline
+def _exchange(c: Circuit, node: Record, slot: int, other: Record, other_slot: int) -> None:
+    mine, theirs = slot_literal(node, slot), slot_literal(other, other_slot)
     edit(c, node.id)
-    edit(c, index)
+    edit(c, other.id)
     source = node.source[slot]
     set_slot(node, slot, theirs, other.source[other_slot])
     set_slot(other, other_slot, mine, source)
-    if through_row:
+    if node.role == ROW or other.role == ROW:
         _hand_over(c, mine, theirs)
     first = 0
     if uniform(c) < 0.4:
