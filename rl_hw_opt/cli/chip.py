@@ -93,7 +93,8 @@ def score(
     for name, measures, checked_by, saving in done.scores:
         print(
             f"{name}: area {measures.area:.2f}, {delay} {measures.delay:.4f} ns, power "
-            f"{measures.power:.1f} uW; checked by {checked_by}{_limit_note(measures.violation)}"
+            f"{measures.power:.1f} uW, timed power {measures.timed_power:.1f} uW; "
+            f"checked by {checked_by}{_limit_note(measures.violation)}"
         )
         if saving is None:
             print("  No design of the front is as fast.")

@@ -66,6 +66,9 @@ def design(
     wire_load: flags.WireLoad = None,
     max_fanout: flags.MaxFanout = None,
     frequency: flags.Frequency = 100.0,
+    power_library: flags.PowerLibrary = None,
+    activity: flags.Activity = None,
+    activity_scope: flags.ActivityScope = None,
     booth: Annotated[
         bool | None,
         Option(
@@ -128,6 +131,9 @@ def design(
         wire_capacitance=wire_capacitance,
         max_fanout=max_fanout,
         frequency=frequency,
+        power_library=power_library,
+        activity=activity,
+        activity_scope=activity_scope,
         wire_load=wire_load,
     )
     search = partial(

@@ -36,6 +36,7 @@ def verify(front: Front, library: Libraries = None) -> None:
     for each in done.netlists:
         if each.measures:
             figures = f"area {each.measures.area:.1f}, {each.measures.delay:.4f} ns"
+            figures += f", timed power {each.measures.timed_power:.1f} uW"
             how = "proven for every input" if each.checked_by == "proof" else _UNPROVEN
             print(f"{each.netlist}: {how}; {figures}")
         else:

@@ -82,14 +82,15 @@ class SearchDisplay(ExitStack):
 def print_front(console: Console, result: "SearchResult") -> None:
     table = Table(box=box.SIMPLE_HEAD)
     delay_heading = "Period (ns)" if result.clocked else "Delay (ns)"
-    for heading in ("Design", delay_heading, "Area", "Power (uW)"):
+    for heading in ("Design", delay_heading, "Area", "Power (uW)", "Timed power"):
         table.add_column(heading, justify="right")
     table.add_column("Notes")
     for index, design in enumerate(result.designs):
         area, delay, power, violation = design.measures
         chosen = index == result.verdict.chosen
         notes = [*design.remarks, *["past a limit"] * (violation > 0), *["chosen"] * chosen]
-        cells = f"{index}", f"{delay:.4f}", f"{area:.1f}", f"{power:.1f}"
+        sizes = (f"{each:.1f}" for each in (area, power, design.measures.weighed_power))
+        cells = f"{index}", f"{delay:.4f}", *sizes
         table.add_row(*cells, ", ".join(notes), style="bold" if chosen else None)
     console.print(table)
     console.print(result.verdict.verdict, style=None if result.verdict.met else "bold red")

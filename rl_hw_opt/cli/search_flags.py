@@ -44,6 +44,18 @@ WireLoad = Annotated[
 ]
 MaxFanout = Annotated[int | None, Option(metavar="N", help="Most sinks on one net.")]
 Frequency = Annotated[float, Option(metavar="MHZ", help="Rate of new operands, for power.")]
+PowerLibrary = Annotated[
+    list[str] | None,
+    Option(metavar="NAME_OR_PATH", help="Another corner, on which power is stated. Repeatable."),
+]
+Activity = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A VCD or SAIF file, for timed power. Default: random inputs."),
+]
+ActivityScope = Annotated[
+    str | None,
+    Option(metavar="INSTANCE", help="The design in that file, as tb.dut. Default: by its ports."),
+]
 
 # Goals
 TargetDelay = Annotated[
@@ -52,7 +64,9 @@ TargetDelay = Annotated[
 MaxArea = Annotated[
     float | None, Option(metavar="AREA", help="Find the fastest design within this area.")
 ]
-WeightPower = Annotated[float, Option(metavar="W", help="Weight of power, where area's is 1.")]
+WeightPower = Annotated[
+    float, Option(metavar="W", help="Weight of power with its glitches, where area's is 1.")
+]
 
 # Budgets
 Seconds = Annotated[
@@ -97,6 +111,9 @@ def conditions(
     max_fanout: int | None,
     frequency: float,
     wire_load: str | None = None,
+    power_library: list[str] | None = None,
+    activity: Path | None = None,
+    activity_scope: str | None = None,
 ) -> Conditions:
     return Conditions(
         driver=driver,
@@ -108,6 +125,9 @@ def conditions(
         max_fanout=max_fanout,
         frequency=frequency,
         wire_load=wire_load,
+        power_library=power_library or (),
+        activity=activity,
+        activity_scope=activity_scope,
     )
 
 

@@ -56,6 +56,9 @@ def synth(
     wire_load: flags.WireLoad = None,
     max_fanout: flags.MaxFanout = None,
     frequency: flags.Frequency = 100.0,
+    power_library: flags.PowerLibrary = None,
+    activity: flags.Activity = None,
+    activity_scope: flags.ActivityScope = None,
     booth: Annotated[
         bool | None,
         Option(
@@ -92,6 +95,9 @@ def synth(
         wire_load=wire_load,
         max_fanout=max_fanout,
         frequency=frequency,
+        power_library=power_library,
+        activity=activity,
+        activity_scope=activity_scope,
     )
     search = partial(
         hardware.synth,

@@ -2,13 +2,37 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from rl_hw_opt.errors import InputError
 
 ByPin = Mapping[str, float] | Iterable[tuple[str, float]]
 BY_AREA = "auto"  # as a `wire_load`: the model that the library selects for the block's size
+
+
+@dataclass(frozen=True)
+class RecordedActivity:
+    """A sample of a VCD or SAIF file. A front holds it, and so does not need the file again."""
+
+    file: str
+    scope: str
+    cycles: int
+    changes: int  # the cycles in which an input or a register changes
+    samples: int  # of those
+    values: str = field(repr=False)  # see `activity.stimulus.encode`
+
+    def __post_init__(self) -> None:
+        counts = self.samples, self.changes, self.cycles
+        if not all(type(each) is int and each > 0 for each in counts):
+            raise InputError(f"The activity that was recorded from {self.file} is damaged.")
+
+    def describe(self) -> str:
+        return (
+            f"the activity of {self.scope} in {Path(self.file).name}: {self.cycles:,} cycles, "
+            f"simulated on a sample of {self.samples:,}"
+        )
 
 
 @dataclass(frozen=True)
@@ -24,6 +48,9 @@ class Conditions:
     max_fanout: int | None = None
     frequency: float = 100.0  # MHz: the rate of new operands at which power is stated
     wire_load: str | None = None  # a wire-load model's name or `BY_AREA`, in place of the default
+    power_library: Iterable[str | Path] = ()  # the corner on which power is stated, if another
+    activity: str | Path | RecordedActivity | None = None  # a VCD or SAIF file, for `timed_power`
+    activity_scope: str | None = None  # the design's instance in that file
 
     def __post_init__(self) -> None:
         for name in ("arrivals", "loads"):
@@ -39,14 +66,35 @@ class Conditions:
             raise InputError(f"max_fanout is {self.max_fanout}, but must be at least 2.")
         if self.wire_load is not None and self.wire_capacitance is not None:
             raise InputError("wire_load and wire_capacitance both describe wires. Give only one.")
+        files = self.power_library
+        files = [files] if isinstance(files, str | Path) else files
+        object.__setattr__(self, "power_library", tuple(map(absolute_source, files)))
+        if isinstance(activity := self.activity, Mapping | Path):
+            plain = str(activity) if isinstance(activity, Path) else RecordedActivity(**activity)
+            object.__setattr__(self, "activity", plain)
+        if self.activity_scope is not None and self.activity is None:
+            raise InputError("activity_scope names an instance in a file. Give that as activity.")
+
+    def for_cells_only(self) -> "Conditions":
+        """Without all that names a port or a file."""
+        unnamed: dict[str, Any] = {"arrivals": (), "loads": (), "power_library": ()}
+        return replace(self, **unnamed, activity=None, activity_scope=None)
 
     def to_json(self) -> dict[str, Any]:
         """Plain values, from which `Conditions(**values)` makes an equal object."""
         by_pin = {"arrivals": dict(self.arrivals), "loads": dict(self.loads)}
         values = {**asdict(self), **by_pin, "avoid": list(self.avoid)}
-        if self.wire_load is None:  # so that the first release can read them
-            del values["wire_load"]
+        values["power_library"] = list(self.power_library) or None
+        for name in ("wire_load", "power_library", "activity", "activity_scope"):
+            if values[name] is None:  # so that the first release can read them
+                del values[name]
         return values
+
+
+def absolute_source(source: str | Path) -> str:
+    """A library's file by its whole path. An open library's name stays."""
+    path = Path(source).expanduser()
+    return str(path.resolve() if path.is_file() else source)
 
 
 def _check_amount(setting: str, value: float) -> None:

@@ -73,6 +73,7 @@ def design_block(job: DesignJob) -> SearchResult:
     if job.booth and not can_be_recoded(job.function):
         raise InputError(f"--booth is for products, and {job.function.name} has none.")
     problem = Problem(job.function, load_library(job.library), job.conditions)
+    problem = problem.counting_glitches(job.goal.weight_power > 0)
     job.hand_off.check(problem)
     with writing_front(job.out):
         return _DesignRun(job, problem).run()
@@ -100,9 +101,7 @@ class _DesignRun(SearchRun):
                 background.submit(import_module, "rl_hw_opt.hardware.results.report")
                 self._search(starts, workers, files)
             proven = self._despite_one_interrupt(self._prove_last)
-            verdict = judge(
-                [each.entry.measures for each in proven], job.goal.target_delay, job.goal.max_area
-            )
+            verdict = judge([each.entry.measures for each in proven], **asdict(job.goal))
             goal = asdict(job.goal) | verdict._asdict()
             files.write([each.listing for each in proven], final=True, goal=goal)
             self._wait_for(baseline)

@@ -12,11 +12,15 @@ from functools import cache, cached_property
 import numpy as np
 
 from rl_hw_opt.errors import InputError, did_you_mean
+from rl_hw_opt.hardware.activity.reading import with_recorded_activity
+from rl_hw_opt.hardware.activity.signals import InputPort, Wanted
+from rl_hw_opt.hardware.activity.stimulus import Stimulus, decode
 from rl_hw_opt.hardware.arithmetic.function import Function
-from rl_hw_opt.hardware.conditions import BY_AREA, ByPin, Conditions
+from rl_hw_opt.hardware.conditions import BY_AREA, ByPin, Conditions, RecordedActivity
 from rl_hw_opt.hardware.liberty import choosing
 from rl_hw_opt.hardware.liberty.cell import Floats, Reason
 from rl_hw_opt.hardware.liberty.library import Library, load_library
+from rl_hw_opt.hardware.liberty.other_corner import aligned, load_power_library
 from rl_hw_opt.hardware.liberty.tables import make_tables
 from rl_hw_opt.hardware.liberty.wire_loads import WireLoad
 from rl_hw_opt.hardware.liberty.wires import typical_resistance, wire_table
@@ -39,7 +43,8 @@ class Problem:
     ) -> None:
         self.function = function
         self.library = library = library or load_library()
-        self.conditions = conditions = conditions or Conditions()
+        ports = Wanted([InputPort(each.name, each.width) for each in function.operands])
+        self.conditions = conditions = with_recorded_activity(conditions or Conditions(), ports)
         self.usable = choosing.usable_cells(library, tuple(conditions.avoid))
         self.driver = choosing.input_driver(library, conditions.driver)
         inputs = {each.name: function.input_bits(i) for i, each in enumerate(function.operands)}
@@ -57,15 +62,48 @@ class Problem:
         # Keys are equal for problems that mean the same, however their settings were spelt.
         self.cells_key = self._cells_key(self.driver, self.usable, self._telling_wires())
         self.key = self._key(self.cells_key, self.max_fanout)
+        self.counts_glitches = False  # whether `measure` simulates them, and a search lowers them
+        self.stimulus: Stimulus | None = None  # of the inputs, unless they are random
+        if isinstance(recorded := conditions.activity, RecordedActivity):
+            self.stimulus, _ = decode(recorded, function.input_count)
+            self.key = _content_hash((self.key, recorded.values, self.stimulus.busy))
+        self.power_library, self.power_tables = library, self.tables
+        if conditions.power_library:
+            other = load_power_library(conditions.power_library)
+            self.state_power_on(aligned(library, other, self.avoids))
+
+    def state_power_on(self, corner: Library) -> None:
+        """For a problem that is being made. `corner` is aligned with its library."""
+        self.power_library, self.key = corner, _content_hash((self.key, corner.digest))
+        self.power_tables = make_tables(corner, typical_resistance(self.wires))
+
+    def at_power_corner(self) -> "Problem":
+        """The same problem and wires, with the cells on which power is stated."""
+        if self.power_library is self.library:
+            return self
+        other = copy(self)
+        other.library, other.tables = self.power_library, self.power_tables
+        return other
+
+    def counting_glitches(self, counts: bool = True) -> "Problem":
+        other = copy(self)
+        other.counts_glitches = counts
+        return other
 
     def for_block(
-        self, function: Function, arrivals: Floats, loads: Floats, margins: Floats
+        self,
+        function: Function,
+        arrivals: Floats,
+        loads: Floats,
+        margins: Floats,
+        stimulus: Stimulus | None = None,
     ) -> "Problem":
         """The same cells and wires, for one block of a larger design. Each array is by bit."""
         block = copy(self)
         block.function, block.arrivals = function, arrivals
-        block.loads, block.margins = loads, margins
-        block.key = _content_hash((self.key, function), arrivals, loads, margins)
+        block.loads, block.margins, block.stimulus = loads, margins, stimulus
+        changes = stimulus[:2] if stimulus else ()
+        block.key = _content_hash((self.key, function), arrivals, loads, margins, *changes)
         block.released_key = block.key
         return block
 
@@ -98,6 +136,10 @@ class Problem:
                 f"block's size it would select {selected.name}: give --wire-load {BY_AREA} for "
                 "that, or the name of your chip's model."
             )
+        if self.power_library is not self.library:
+            notes.append(f"Power is stated on {self.power_library.name}.")
+        if isinstance(self.conditions.activity, RecordedActivity):
+            notes.append(f"Timed power is for {self.conditions.activity.describe()}.")
         return [*notes, *self.library.caveats]
 
     @cached_property
@@ -107,7 +149,7 @@ class Problem:
         It differs where that release misread the library. Two problems can share it.
         """
         library, conditions = self.library, self.conditions
-        if conditions.wire_load:
+        if conditions.wire_load or conditions.power_library or conditions.activity:
             return self.key
         driver = self.driver if conditions.driver else choosing.smallest_buffer(library)
         usable = self.usable & ~self.tables.cells["coupled"]

@@ -1,6 +1,7 @@
 """A problem as our files record it, and finding its library again."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -8,7 +9,7 @@ from pydantic import PlainSerializer, PlainValidator
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.arithmetic.function import Function
-from rl_hw_opt.hardware.conditions import Conditions
+from rl_hw_opt.hardware.conditions import Conditions, absolute_source
 from rl_hw_opt.hardware.liberty.library import Library, load_library
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.stored import Record
@@ -32,7 +33,8 @@ class LibraryRecord(Record):
 
     @classmethod
     def of(cls, library: Library, sources: Sources) -> Self:
-        return cls(name=library.name, digest=library.digest, sources=[*map(_absolute, sources)])
+        files = [*map(absolute_source, sources)]
+        return cls(name=library.name, digest=library.digest, sources=files)
 
     def load(self, recorded_in: Path, sources: Sources = ()) -> Library:
         """From where it was, unless `sources` say. Its contents must be the same."""
@@ -46,9 +48,14 @@ class LibraryRecord(Record):
         return library
 
 
-def _absolute(source: str | Path) -> str:
-    path = Path(source).expanduser()
-    return str(path.resolve() if path.is_file() else source)
+def with_power_library_found(conditions: Conditions, library: Sources) -> Conditions:
+    """A power library that is gone is looked for beside the files of `library`."""
+
+    def found(source: str | Path) -> str | Path:
+        places = [source, *(Path(own).with_name(Path(source).name) for own in library)]
+        return next((each for each in places if Path(each).is_file()), source)
+
+    return replace(conditions, power_library=[*map(found, conditions.power_library)])
 
 
 class ProblemRecord(Record):
@@ -59,7 +66,9 @@ class ProblemRecord(Record):
     def load_problem(self, recorded_in: Path, sources: Sources = ()) -> Problem:
         library = self.library.load(recorded_in, sources)
         try:
-            return Problem(self.function, library, self.conditions)
+            return Problem(
+                self.function, library, with_power_library_found(self.conditions, sources)
+            )
         except InputError as error:
             raise InputError(f"{recorded_in}: {error}") from None
 
@@ -69,4 +78,8 @@ class ProblemRecord(Record):
             return False
         if self.conditions == problem.conditions:
             return True
-        return Problem(self.function, problem.library, self.conditions).key == problem.key
+        corner = list(problem.conditions.power_library)
+        if bool(corner) != bool(self.conditions.power_library):
+            return False
+        conditions = with_power_library_found(self.conditions, corner)
+        return Problem(self.function, problem.library, conditions).key == problem.key

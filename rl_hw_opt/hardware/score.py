@@ -46,7 +46,7 @@ def score_beside(
         ours = [each.checked.measures for each in designs if each.checked.measures]
         scores = []
         for name, netlist, checked_by in candidates:
-            measures = realise(problem, netlist, stored.hand_off).measures
+            measures = realise(problem, netlist, stored.hand_off, glitches=True).measures
             scores.append(Score(name, measures, checked_by, area_saving(ours, measures)))
         add_scores(folder, problem, {each.name: each.measures for each in scores})
         cached = YosysResults.of(Baseline(problem, 0, stored.hand_off.stages))

@@ -100,6 +100,9 @@ def explore(
     from rl_hw_opt.hardware.search.campaign.explore import explore as search
     from rl_hw_opt.workflows.search_policy import load_strategy
 
+    if (goal := options.get("goal")) and goal.weight_power:
+        problem = problem.counting_glitches()
+        options["starts"] = [each.measured_for(problem) for each in options.get("starts", ())]
     return proven_designs(problem, search(problem, strategy=load_strategy(policy), **options))
 
 

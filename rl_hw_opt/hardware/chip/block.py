@@ -1,18 +1,21 @@
 """A design with its registers, if it has any, and their timing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from rl_hw_opt.hardware.activity.stimulus import Stimulus
 from rl_hw_opt.hardware.liberty.cell import Floats, Table
 from rl_hw_opt.hardware.liberty.storage import FlipFlop
 from rl_hw_opt.hardware.liberty.waveform import driven_slews
 from rl_hw_opt.hardware.liberty.wires import typical_resistance
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
+from rl_hw_opt.hardware.netlist.simulate import propagate, simulate_planes
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.timing import timer
+from rl_hw_opt.hardware.timing.glitches import input_stimulus, timed_activity
 from rl_hw_opt.hardware.timing.measure import Measures, area_and_violation, check_timed, measure
 from rl_hw_opt.hardware.timing.power import MICROWATTS_PER_FJ_MHZ, activity, estimate_power
 from rl_hw_opt.hardware.timing.sdc import CLOCK_PORT, ENABLE_PORT
@@ -83,17 +86,49 @@ def time_block(problem: Problem, block: Block) -> BlockTiming:
     return BlockTiming(area, period, violation, slack, nets)
 
 
-def measure_block(problem: Problem, design: Netlist, block: Block) -> Measures:
+def measure_block(
+    problem: Problem, design: Netlist, block: Block, glitches: bool = False
+) -> Measures:
     """`block` holds `design`. Its power is with the enable high, and without the clock tree."""
     if not block.latency:
-        return measure(problem, design)
-    timing, rates = time_block(problem, block), activity(problem, design)[list(block.origins)]
-    power = sum(estimate_power(problem, block.logic, timing.nets, rates))
+        return measure(problem, design, glitches)
+    timing = time_block(problem, block)
+    nets, corner = timing.nets, problem.at_power_corner()
+    if corner is not problem:
+        twins = dict(zip(problem.library.flip_flops, corner.library.flip_flops, strict=True))
+        registers = tuple(each._replace(flop=twins[each.flop]) for each in block.registers)
+        block = replace(block, registers=registers)
+        nets = time_block(corner, block).nets
+    power = _power(corner, block, nets, activity(corner, design)[list(block.origins)])
+    measures = Measures(timing.area, timing.period, power, timing.violation)
+    if not (glitches or problem.counts_glitches):
+        return measures
+    rates = timed_activity(corner, block.logic, nets, _settled(corner, block))
+    return measures._replace(timed_power=_power(corner, block, nets, rates))
+
+
+def _settled(problem: Problem, block: Block) -> Stimulus:
+    """Each stage makes the change that it makes when the inputs' change reaches it."""
+    logic, inputs = block.logic, input_stimulus(problem)
+    sides = []
+    for planes in inputs[:2]:
+        values = simulate_planes(problem, logic, planes)
+        values[1 if block.enable is None else block.enable] = values[1]
+        for _ in range(block.latency + 1):
+            for flop, data, output in block.registers:
+                values[output] = ~values[data] if flop.inverted else values[data]
+            propagate(problem.tables.cells, logic.cells, logic.inputs, logic.outputs, values)
+        sides.append(values)
+    return inputs._replace(before=sides[0], after=sides[1])
+
+
+def _power(problem: Problem, block: Block, nets: np.ndarray, rates: Floats) -> float:
+    power = sum(estimate_power(problem, block.logic, nets, rates))
     for flop, _, output in block.registers:
-        charging = timing.nets["load"][output].max() * flop.voltage**2 / 2
+        charging = nets["load"][output].max() * flop.voltage**2 / 2
         energy = flop.clock_energy + rates[output] * (flop.toggle_energy + charging)
         power += flop.leakage + energy * problem.conditions.frequency * MICROWATTS_PER_FJ_MHZ
-    return Measures(timing.area, timing.period, float(power), timing.violation)
+    return float(power)
 
 
 def _excess(flop: FlipFlop, net: np.void) -> float:

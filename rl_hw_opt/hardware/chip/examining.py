@@ -44,8 +44,8 @@ class Examined:
     def measures(self) -> Measures:
         """With the registers, and the clock period as the delay."""
         if self.stages == 1:
-            return measure(self.problem, self.logic)
-        return measure_block(self.problem, self.logic, self.named.block)
+            return measure(self.problem, self.logic, glitches=True)
+        return measure_block(self.problem, self.logic, self.named.block, glitches=True)
 
 
 def examine(

@@ -21,12 +21,18 @@ class Realised(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def realise(problem: Problem, netlist: Netlist, hand_off: HandOff) -> Realised:
+def realise(
+    problem: Problem, netlist: Netlist, hand_off: HandOff, glitches: bool = False
+) -> Realised:
     module = hand_off.module_name(problem)
     if hand_off.stages == 1:
-        return Realised(write_verilog(problem, netlist, module), measure(problem, netlist))
+        return Realised(
+            write_verilog(problem, netlist, module), measure(problem, netlist, glitches)
+        )
     block = pipeline(problem, netlist, hand_off.stages, hand_off.enable)
-    return Realised(cell_verilog(problem, block, module), measure_block(problem, netlist, block))
+    return Realised(
+        cell_verilog(problem, block, module), measure_block(problem, netlist, block, glitches)
+    )
 
 
 def read_back(problem: Problem, text: str, source: str, stages: int) -> Netlist:

@@ -74,7 +74,7 @@ class RecipeRunner(ABC):
 
     def _keep(self, name: str, result: Any) -> None:
         """Take in what `_measured` gave, now or in an earlier run."""
-        self.measures[name] = Measures(*result)
+        self.measures[name] = Measures.of(**result)
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -153,9 +153,9 @@ class Baseline(RecipeRunner):
         verilog = operator_verilog(self.problem.function)
         return yosys.prepared(self.problem, verilog, script, [target])
 
-    def _measured(self, name: str, folder: Path) -> Measures:
+    def _measured(self, name: str, folder: Path) -> dict[str, float]:
         netlist = yosys.read_result(self.problem, folder, 0)
         if mismatch := find_mismatch(self.problem, netlist):
             raise RunError(f"Yosys's netlist is wrong: {mismatch.describe(self.problem.function)}.")
         self.netlists[name] = netlist
-        return measure(self.problem, netlist)
+        return measure(self.problem, netlist, glitches=True).figures()

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import PositiveFloat
+from pydantic import NonNegativeFloat, PositiveFloat
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.files import write_atomically
@@ -28,6 +28,7 @@ class DesignRecord(Record):
     delay: float
     power: float
     violation: float
+    timed_power: float | None = None  # The first release has none.
     netlist: str  # relative to front.json
     cells: int
     checked_by: str
@@ -36,12 +37,14 @@ class DesignRecord(Record):
 
     @property
     def measures(self) -> Measures:
-        return Measures(self.area, self.delay, self.power, self.violation)
+        figures = self.area, self.delay, self.power, self.violation
+        return Measures.of(*figures, timed_power=self.timed_power)
 
 
 class GoalRecord(Record):
     target_delay: PositiveFloat | None = None
     max_area: PositiveFloat | None = None
+    weight_power: NonNegativeFloat = 0.0
 
 
 class FrontFile(StoredFile):
@@ -111,7 +114,7 @@ class FrontFiles:
             if stem not in self._written:
                 write_atomically(self.folder / DESIGNS / f"{stem}.v", each.verilog)
                 write_atomically(self.folder / DESIGNS / f"{stem}.json", each.details)
-            figures = {name: float(value) for name, value in each.measures._asdict().items()}
+            figures = each.measures.figures()
             records.append({**figures, "netlist": f"{DESIGNS}/{stem}.v", **each.fields})
         front = {"format": FrontFile.FORMAT, "version": version("rl-hw-opt"), **self._header}
         front |= {**notes, "designs": records}

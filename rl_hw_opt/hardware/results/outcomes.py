@@ -107,7 +107,7 @@ class Reported(NamedTuple):
 
 def disagreement(record: str, listed: Mapping[str, float], measured: Measures) -> tuple[str, ...]:
     """A note, if the figures that the file `record` lists are not those that were measured."""
-    now = measured._asdict()
+    now = measured.figures()
     differences = [
         f"{name} is {now[name]:.7g}, not {value:.7g}"
         for name, value in listed.items()

@@ -68,6 +68,7 @@ class Page:
     clocked: bool  # whether a delay is a clock period
     driver: str
     wire_model: str | None
+    power_library: str | None  # its name, if power is stated on another corner
 
     def write(self, folder: Path, template: str = "page.html.jinja", **values: Any) -> Path:
         """`template` is in `templates/`, and extends the default one. It is also given `values`."""
@@ -75,14 +76,18 @@ class Page:
         ours = [row.checked.measures for row in self.rows if row.checked.measures]
         goal, verdict = self.front.goal or GoalRecord(), verdict_on(self.front, self.rows)
         yosys = sorted(self.yosys.measures.items(), key=lambda named: named[1].delay)
+        series = ours, [measures for _, measures in yosys], self.scores.values()
+        areas = [[(each.area, each.delay) for each in own] for own in series]
+        powers = [[(x.timed_power, x.delay) for x in own if x.timed_power] for own in series]
         png, svg = plot_front(
             self.title,
-            [measures[:2] for measures in ours],
-            [measures[:2] for _, measures in yosys],
-            [measures[:2] for measures in self.scores.values()],
+            areas[0],
+            areas[1],
+            areas[2],
             goal.target_delay,
             goal.max_area,
             pipelined=self.clocked,
+            powers=powers if goal.weight_power else (),
         )
         pages = Environment(
             loader=PackageLoader(__package__),
@@ -114,9 +119,8 @@ def verdict_on(front: FrontFile, rows: Sequence[DesignRow]) -> Verdict | None:
     if all(row.checked.failure for row in rows):
         return None
     goal = front.goal or GoalRecord()
-    return judge(
-        [row.checked.measures or _FAILED for row in rows], goal.target_delay, goal.max_area
-    )
+    measures = [row.checked.measures or _FAILED for row in rows]
+    return judge(measures, goal.target_delay, goal.max_area, goal.weight_power)
 
 
 def check_report_is_ours(folder: Path) -> None:

@@ -81,9 +81,16 @@ class Prover:
         passed = [proven for entry in entries if (proven := self.prove(entry))]
         self._known = {entry.netlist: self._known[entry.netlist] for entry in entries}
         if self._hand_off.stages > 1:  # Registers change which designs are best.
-            best = set(Front(each.entry for each in passed))
-            passed = [each for each in passed if each.entry in best]
+            ranked = [self._as_ranked(each.entry) for each in passed]
+            best = set(Front(ranked))
+            passed = [each for each, entry in zip(passed, ranked, strict=True) if entry in best]
         return sorted(passed, key=lambda p: (p.entry.measures.delay, p.entry.measures.area))
+
+    def _as_ranked(self, entry: Entry) -> Entry:
+        """With the power that the search has lowered."""
+        if not self._problem.counts_glitches:
+            return entry
+        return replace(entry, measures=entry.measures._replace(power=entry.measures.weighed_power))
 
     def _examine(self, entry: Entry) -> tuple[Examined, str] | None:
         problem, wanted, design = self._problem, self._hand_off, entry.design

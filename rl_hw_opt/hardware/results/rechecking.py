@@ -47,7 +47,7 @@ def recheck(problem: Problem, netlist: Path, claim: Claim) -> Rechecked:
 def recheck_design(stored: StoredFront, design: StoredDesign, problem: Problem) -> Rechecked:
     claim = Claim(
         stored.path.name,
-        design.measures._asdict(),
+        design.measures.figures(),
         design.checked_by,
         design.stages,
         stored.hand_off.enable,

@@ -91,6 +91,7 @@ def render_report(
         clocked=stored.hand_off.stages > 1,
         driver=problem.library.cells[problem.driver].name,
         wire_model=problem.wire_load.name if problem.wire_load else None,
+        power_library=problem.power_library.name if problem.conditions.power_library else None,
     )
     values = {"expression": expression(problem.function), "frame": drawings}
     return page.write(stored.path.parent, "block.html.jinja", **values)

@@ -14,6 +14,7 @@ class _Figures(Record):
     delay: float
     power: float
     violation: float
+    timed_power: float | None = None
 
 
 class _ScoresFile(StoredFile):
@@ -31,11 +32,11 @@ def read_scores(folder: Path, problem: Problem) -> dict[str, Measures]:
     except InputError as error:
         raise InputError(f"{error} Move it away, and score again.") from None
     scores = stored.scores if stored.problem in (problem.key, problem.released_key) else {}
-    return {name: Measures(**dict(figures)) for name, figures in scores.items()}
+    return {name: Measures.of(**dict(figures)) for name, figures in scores.items()}
 
 
 def add_scores(folder: Path, problem: Problem, scores: dict[str, Measures]) -> None:
     """A score replaces an earlier one of the same name."""
     merged = read_scores(folder, problem) | scores
-    figures = {name: _Figures(**each._asdict()) for name, each in merged.items()}
+    figures = {name: _Figures(**each.figures()) for name, each in merged.items()}
     _ScoresFile(problem=problem.key, scores=figures).write(Path(folder) / SCORES_FILE)

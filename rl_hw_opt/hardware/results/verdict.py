@@ -12,12 +12,21 @@ class Verdict(NamedTuple):
     verdict: str
 
 
+def _weighted_mean(figure: float, power: float, weight: float) -> float:
+    """The geometric mean, in which `figure` has the weight 1."""
+    return float(figure ** (1 / (1 + weight)) * max(power, 0) ** (weight / (1 + weight)))
+
+
 def judge(
-    front: Sequence[Measures], target_delay: float | None = None, max_area: float | None = None
+    front: Sequence[Measures],
+    target_delay: float | None = None,
+    max_area: float | None = None,
+    weight_power: float = 0.0,
 ) -> Verdict:
     """The smallest design within the target, or the fastest within the cap, or else the closest.
 
     With neither, it is the least product of area and delay. The library's limits come first.
+    With a `weight_power`, power counts along with area, or under a cap along with delay.
     """
 
     def excess(each: Measures) -> float:
@@ -26,12 +35,15 @@ def judge(
 
     def rank(index: int) -> tuple[bool, float, float]:
         each = front[index]
-        cost = each.area if target_delay else each.delay if max_area else each.area * each.delay
+        size = _weighted_mean(each.area, each.weighed_power, weight_power)
+        speed = _weighted_mean(each.delay, each.weighed_power, weight_power)
+        cost = size if target_delay else speed if max_area else size * each.delay
         return each.violation > 0, excess(each), cost
 
     chosen = min(range(len(front)), key=rank)
     best = front[chosen]
     figures = f"{best.delay:.4f} ns, area {best.area:.1f}"
+    figures += f", {best.weighed_power:.1f} uW" * bool(weight_power)
     limits = [f"the target of {target_delay:g} ns"] if target_delay else []
     asked = " and ".join(limits + ([f"the area cap of {max_area:g}"] if max_area else []))
     if excess(best) > 1:
@@ -39,7 +51,8 @@ def judge(
     elif asked:
         text = f"Design {chosen} meets {asked}: {figures}."
     else:
-        text = f"Design {chosen} has the least product of area and delay: {figures}."
+        what = "area, weighed with power," if weight_power else "area"
+        text = f"Design {chosen} has the least product of {what} and delay: {figures}."
     if best.violation:
         text += " No design found keeps the limits on slew, load and fan-out."
     return Verdict(chosen, excess(best) == 1 and not best.violation, text)

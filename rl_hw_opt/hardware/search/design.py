@@ -2,7 +2,7 @@
 
 import base64
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -54,6 +54,9 @@ class Design:
     @cached_property
     def outline(self) -> Outline:
         return to_outline(self.genome.genes, self.genome.literals.tolist())
+
+    def measured_for(self, problem: Problem) -> "Design":
+        return replace(self, measures=measure(problem, self.netlist))
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -145,7 +145,8 @@ class Mapper:
 def shared_mapper(problem: Problem) -> Mapper:
     """A mapper keeps nothing between calls, so all of a thread's users share one."""
     mappers = vars(_per_thread).setdefault("mappers", {})
-    mappers[problem.key] = mapper = mappers.pop(problem.key, None) or Mapper(problem)
+    key = problem.key, problem.counts_glitches
+    mappers[key] = mapper = mappers.pop(key, None) or Mapper(problem)
     if len(mappers) > _MAPPERS_KEPT:
         del mappers[next(iter(mappers))]
     return mapper

@@ -34,7 +34,9 @@ class Goal:
 
 @dataclass(frozen=True)
 class Objective:
-    """Least log area + k log delay. Given a target or a cap, k is only where the run starts.
+    """Least log size + k log delay. Given a target or a cap, k is only where the run starts.
+
+    The size is the area, or the geometric mean of area and power by the goal's weight.
 
     A fixed k finds only the front's convex hull. With an `anchor`, k holds at that delay and rises
     steeply past it, so that a run also settles where the front is hollow.
@@ -46,16 +48,19 @@ class Objective:
 
     def cost(self, measures: Measures) -> float:
         goal = self.goal
-        area, delay, power = (math.log(max(value, 1e-12)) for value in measures[:3])
-        cost = goal.weight_power * power + (1.0 + measures.violation) * (measures.violation > 0)
+        area, delay, power = logs_of(measures)
+        size = (area + goal.weight_power * power) / (1 + goal.weight_power)
+        cost = (1.0 + measures.violation) * (measures.violation > 0)
         cost += _miss(delay, goal.target_delay) + _miss(area, goal.max_area)
         if goal.target_delay is not None:
-            return cost + area + 0.01 * delay
+            return cost + size + 0.01 * delay
         if goal.max_area is not None:
-            return cost + 0.01 * area + delay
+            return (
+                cost + 0.01 * area + (delay + goal.weight_power * power) / (1 + goal.weight_power)
+            )
         if self.anchor is not None:
-            return cost + area + self._k_at(measures.delay, self.anchor) / _STIFFNESS
-        return cost + area + self.k * delay
+            return cost + size + self._k_at(measures.delay, self.anchor) / _STIFFNESS
+        return cost + size + self.k * delay
 
     def steer(self, k: float, measures: Measures) -> float:
         """Move k toward the value at which the anchor holds, or a target or a cap is just met."""
@@ -72,6 +77,13 @@ class Objective:
 
     def _k_at(self, delay: float, anchor: float) -> float:
         return float(self.k * (max(delay, 1e-12) / anchor) ** _STIFFNESS)
+
+
+def logs_of(measures: Measures) -> list[float]:
+    """Of the area, the delay and the power that a weight applies to."""
+    return [
+        math.log(max(x, 1e-12)) for x in (measures.area, measures.delay, measures.weighed_power)
+    ]
 
 
 def _miss(log_value: float, limit: float | None) -> float:

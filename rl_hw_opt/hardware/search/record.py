@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rl_hw_opt.hardware.activity.stimulus import Stimulus
 from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.search.kernels import annealing, building, moves, state
@@ -12,8 +13,10 @@ from rl_hw_opt.hardware.search.kernels.annealing import SweepSettings
 from rl_hw_opt.hardware.search.kernels.exporting import to_netlist
 from rl_hw_opt.hardware.search.kernels.final_adder import key_count
 from rl_hw_opt.hardware.search.kernels.moves import Remaps
+from rl_hw_opt.hardware.search.kernels.pulses import Pulses
 from rl_hw_opt.hardware.search.matching.palette import Palette
 from rl_hw_opt.hardware.timing.measure import Measures
+from rl_hw_opt.hardware.timing.power import MICROWATTS_PER_FJ_MHZ
 
 # For each node of capacity: an array's length, and how much of that outlives an edit.
 _PER_NODE = {
@@ -23,6 +26,8 @@ _PER_NODE = {
     "order": (1, 1),
     "first_sink": (2, 2),
     "links": (state.MAX_PINS, state.MAX_PINS),
+    "traffic": (6, 2),
+    "pin_prices": (state.MAX_PINS, 0),
     "edited": (1, 0),
     "touched": (2, 0),
     "sequence": (1, 0),
@@ -41,10 +46,18 @@ class BlockLayout(NamedTuple):
 class CircuitRecord:
     """Holds one circuit at a time, so each thread needs its own. `header` is what kernels take.
 
-    `ports` has a `state.PORT` for the constant, for each input and for each output.
+    `ports` has a `state.PORT` for the constant, for each input and for each output. `stimulus`
+    is that of the inputs, if not the problem's own.
     """
 
-    def __init__(self, problem: Problem, palette: Palette, ports: np.ndarray, inputs: int) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        palette: Palette,
+        ports: np.ndarray,
+        inputs: int,
+        stimulus: Stimulus | None = None,
+    ) -> None:
         self.header = header = np.zeros(1, state.CIRCUIT)
         self.arrays: dict[str, np.ndarray] = {}
         header["input_count"], header["output_count"] = inputs, len(ports) - 1 - inputs
@@ -53,6 +66,15 @@ class CircuitRecord:
         header["inverter_area"], header["gate_delay"] = palette.inverter_area, palette.gate_delay
         header["move_by_percentile"], header["visit_share"] = _MOVE_BY_PERCENTILE, 1.0
         header["visit_share"][0, state.PRODUCT] = 0.5
+        stimulus = stimulus or problem.stimulus
+        ports, own = ports.copy(), slice(1, 1 + inputs)
+        ports["probability"][own], ports["toggles"][own] = (
+            stimulus.rates() if stimulus else (0.5, 0.5)
+        )
+        cycles = problem.conditions.frequency * (stimulus.busy if stimulus else 1.0)
+        header["power_by_energy"], header["pulses"] = cycles * MICROWATTS_PER_FJ_MHZ, Pulses()
+        header["counts_glitches"] = problem.counts_glitches
+        self._point_to("power_cells", problem.power_tables.cells)
         library = {
             name: getattr(palette, name) for name in ("options", "styles", "kinds", "groups")
         }
@@ -117,7 +139,8 @@ class CircuitRecord:
 
     def start_run(self, seed: int, weight_power: float) -> None:
         self.header["random"] = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0] | 1
-        self.header["weight_power"], self.header["timed_with"] = weight_power, 0.0
+        self.header["power_share"] = weight_power / (1.0 + weight_power)
+        self.header["timed_with"] = 0.0
 
     def anneal(self, settings: SweepSettings, moves: int) -> int:
         """Sweep until at least `moves` were tried, and say how many were."""

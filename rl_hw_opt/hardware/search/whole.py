@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.hardware.activity.stimulus import Stimulus
 from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.netlist.outline import Outline
 from rl_hw_opt.hardware.problem import Problem
@@ -49,13 +50,14 @@ _VISIT_SHARES = {
 
 
 class Surroundings(NamedTuple):
-    """What drives each input and loads each output. The last three may also be by rise and fall."""
+    """What drives each input and loads each output. Loads and margins may also be by edge."""
 
     drivers: ArrayLike  # a cell's index, or -1 for an ideal input
     arrivals: ArrayLike  # ns
     loads: ArrayLike  # fF
     margins: ArrayLike  # ns added to an output's arrival; minus infinity if it is not timed
     margin_by_slew: ArrayLike  # and ns more for each ns of its slew
+    stimulus: Stimulus | None = None  # of the inputs, for power, unless they are random
 
 
 class TunedBlock(NamedTuple):
@@ -105,7 +107,7 @@ class WholeCircuit:
         matches = {c: add_register_kind(maker, problem, c) for c in sorted(set(choices.values()))}
         options = {cell: maker.options.add_cell(cell) for cell in sorted(set(drivers)) if cell >= 0}
         self._palette = maker.finish(palette_for(problem).driver)
-        self._input_count = len(drivers)
+        self._input_count, self._stimulus = len(drivers), surroundings.stimulus
         driving = [options.get(cell, state.IDEAL_DRIVER) for cell in drivers]
         self._ports = _ports(surroundings, driving, len(glue.output_nets))
 
@@ -139,7 +141,9 @@ class WholeCircuit:
 
     def load(self, start: Tuned | None) -> CircuitRecord:
         """A new record that holds this circuit."""
-        record = CircuitRecord(self._problem, self._palette, self._ports, self._input_count)
+        record = CircuitRecord(
+            self._problem, self._palette, self._ports, self._input_count, self._stimulus
+        )
         header = record.header
         header["has_glue"], header["multiplexer"] = 1, self._multiplexer
         header["kind_by_shape"] = self._kind_by_shape
@@ -185,7 +189,7 @@ def _ports(surroundings: Surroundings, drivers: list[int], output_count: int) ->
     ports = np.zeros(1 + len(drivers) + output_count, state.PORT)
     inputs, outputs = np.split(ports[1:], [len(drivers)])
     inputs["driver"], inputs["arrival"] = drivers, np.maximum(surroundings.arrivals, _EARLIEST)
-    for name, given in zip(("load", "margin", "margin_by_slew"), surroundings[2:], strict=True):
+    for name, given in zip(("load", "margin", "margin_by_slew"), surroundings[2:5], strict=True):
         values = np.asarray(given, float)
         outputs[name] = values[:, None] if values.ndim == 1 else values
     return ports

@@ -144,6 +144,7 @@ class Assembler:
         joined = join_blocks(candidate.variant.glue, candidate.designs)
         timing, problem = self.timer.time(joined.netlist), self.timer.shell.problem
         period, found = timing.measures.delay, {}
+        values = self.timer.settled(joined.netlist) if problem.counts_glitches else None
         for block in np.argsort(candidate.block_slacks, kind="stable").tolist():
             if (function := candidate.variant.functions[block]) in found:
                 continue
@@ -159,6 +160,7 @@ class Assembler:
                 _from_zero(np.maximum(timing.arrivals[inputs] - driving, 0.0), period),
                 np.clip(loads, 0.0, _HEAVIEST_LOAD * max(problem.conditions.output_load, 1.0)),
                 _from_zero(after, period),
+                values and values.of_rows(inputs),
             )
         return found
 

@@ -85,4 +85,5 @@ class DesignProver:
         check = prove_whole(
             cut, logic, read.starts, read.pins, guide.outlines, read.net_names, seconds
         )
-        return ProvenDesign(verilog, guide, cut, read, self.timer.time(read.netlist), check)
+        timing = self.timer.time(read.netlist, glitches=True)
+        return ProvenDesign(verilog, guide, cut, read, timing, check)

@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rl_hw_opt.hardware.activity.stimulus import Stimulus, random_stimulus
 from rl_hw_opt.hardware.liberty.cell import Floats
 from rl_hw_opt.hardware.liberty.storage import FlipFlop
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
+from rl_hw_opt.hardware.netlist.simulate import simulate_planes
 from rl_hw_opt.hardware.synth.flip_flops import reset_pin
 from rl_hw_opt.hardware.synth.periods import NEVER, path_groups
 from rl_hw_opt.hardware.synth.shell import Shell
 from rl_hw_opt.hardware.timing import timer
+from rl_hw_opt.hardware.timing.glitches import settled, timed_activity
 from rl_hw_opt.hardware.timing.measure import Measures, area_and_violation, check_timed
 from rl_hw_opt.hardware.timing.power import MICROWATTS_PER_FJ_MHZ, activity, estimate_power
 
@@ -43,6 +46,7 @@ class Boundary(NamedTuple):
     loads: Floats
     margins: Floats
     margin_by_slew: Floats
+    stimulus: Stimulus | None  # of the inputs, if it is the user's and a search weighs power
 
 
 class DesignTimer:
@@ -68,8 +72,12 @@ class DesignTimer:
             self.loads[end + 2] = flop.pin_caps[reset.pin] if reset else 0.0
         unconnected = np.zeros(shell.input_count)
         self._problem = problem.for_block(problem.function, unconnected, np.zeros(0), np.zeros(0))
+        corner = problem.at_power_corner()
+        self._at_power_corner = (
+            None if corner is problem else DesignTimer(shell.with_problem(corner))
+        )
 
-    def time(self, netlist: Netlist) -> DesignTiming:
+    def time(self, netlist: Netlist, glitches: bool = False) -> DesignTiming:
         problem, gates, ends = self._problem, timer.Gates.of(netlist), netlist.output_nets
         check_timed(problem, netlist)
         flops = self._flops(netlist)
@@ -98,7 +106,10 @@ class DesignTimer:
             problem.tables, gates, nets, problem.driver, self.shell.input_count,
             problem.conditions.max_fanout or 0,
         )  # fmt: skip
-        measures = Measures(round(area, 6), period, self._power(netlist, nets, flops), violation)
+        at_corner = self._at_power_corner or self
+        timed = (nets, by_group) if at_corner is self else at_corner._timed(netlist)
+        power, timed_power = at_corner._powers(netlist, *timed, glitches or problem.counts_glitches)
+        measures = Measures.of(round(area, 6), period, power, violation, timed_power=timed_power)
         end_periods = periods.max(axis=(0, 2), initial=-np.inf)
         return DesignTiming(measures, nets, arrivals, slacks, end_slacks, end_periods, critical_end)
 
@@ -118,7 +129,25 @@ class DesignTimer:
             worst = np.maximum(worst, np.where(time > NEVER / 2, time + margin[:, None], -np.inf))
         starts = [np.full(len(self.drivers), -1e3), *(group.arrivals for group in self.groups)]
         margins = worst - latest + setups - by_slew * slews
-        return Boundary(self.drivers, np.max(starts, axis=0), loads, margins, by_slew)
+        is_known = self.shell.activity and self._problem.counts_glitches
+        stimulus = self.settled(netlist).of_rows(self.inputs) if is_known else None
+        return Boundary(self.drivers, np.max(starts, axis=0), loads, margins, by_slew, stimulus)
+
+    def settled(self, netlist: Netlist) -> Stimulus:
+        """Every net's values in the cycles on which timed power is simulated."""
+        shell, problem = self.shell, self._problem
+        if not shell.activity:
+            return settled(problem, netlist, random_stimulus(shell.input_count))
+        inverts = [binding.inverts for binding in shell.bindings]
+        inputs, unrecorded = shell.activity.stimulus(shell.module, inverts)
+        loaded = netlist.output_nets[self.data_ends[unrecorded]]
+        next_state = simulate_planes(problem, netlist, inputs.before)[loaded]
+        inputs.after[shell.first_register + unrecorded] = next_state
+        return settled(problem, netlist, inputs)
+
+    def _timed(self, netlist: Netlist) -> tuple[np.ndarray, list[Floats]]:
+        check_timed(self._problem, netlist)
+        return self._propagated(netlist, self._loads(self._flops(netlist)))
 
     def _flops(self, netlist: Netlist) -> dict[FlipFlop, np.ndarray]:
         """The registers that each kind of flip-flop holds."""
@@ -172,11 +201,27 @@ class DesignTimer:
             behind[self.data_ends[registers]] = flop.data_caps
         return ends["resistance"][:, None] * (ends["branch_cap"][:, None] + behind)
 
-    def _power(
-        self, netlist: Netlist, nets: np.ndarray, flops: dict[FlipFlop, np.ndarray]
-    ) -> float:
-        """With a new random value at every input and in every register, and no clock tree."""
-        problem = self._problem
-        energy = sum(len(own) * (x.clock_energy + x.toggle_energy / 2) for x, own in flops.items())
-        power = sum(estimate_power(problem, netlist, nets, activity(problem, netlist)))
-        return float(power + energy * problem.conditions.frequency * MICROWATTS_PER_FJ_MHZ)
+    def _powers(
+        self, netlist: Netlist, nets: np.ndarray, by_group: list[Floats], glitches: bool
+    ) -> tuple[float, float | None]:
+        """Power, and timed power if `glitches` are asked for. Neither has a clock tree.
+
+        The first is with a new random value at every input and in every register.
+        """
+        problem, flops = self._problem, self._flops(netlist)
+
+        def total(rates: Floats, held: Floats) -> float:
+            energy = sum(
+                len(own) * (flop.clock_energy + flop.toggle_energy * held[own].mean())
+                for flop, own in flops.items()
+            )
+            power = sum(estimate_power(problem, netlist, nets, rates))
+            return float(power + energy * problem.conditions.frequency * MICROWATTS_PER_FJ_MHZ)
+
+        power = total(activity(problem, netlist), np.full(len(self.data_ends), 0.5))
+        if not glitches:
+            return power, None
+        starting = nets.copy()
+        starting["arrival"] = np.max([np.zeros(nets["arrival"].shape), *by_group], axis=0)
+        rates = timed_activity(problem, netlist, starting, self.settled(netlist))
+        return power, total(rates, rates[FIRST_INPUT + self.shell.first_register :])

@@ -10,7 +10,12 @@ from typing import Literal
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.conditions import Conditions
 from rl_hw_opt.hardware.liberty.library import Library
-from rl_hw_opt.hardware.problem_record import LibraryRecord, Sources, StoredConditions
+from rl_hw_opt.hardware.problem_record import (
+    LibraryRecord,
+    Sources,
+    StoredConditions,
+    with_power_library_found,
+)
 from rl_hw_opt.hardware.results.front_file import FrontFile
 from rl_hw_opt.hardware.rtl.design_files import DesignFiles
 from rl_hw_opt.hardware.rtl.elaboration import Elaborated, elaborate
@@ -105,9 +110,8 @@ class DesignSources(Record):
         """Read the RTL, the library and the SDC again. `path` is this record's file."""
         rtl = self.rtl.moved_to(path.parent)
         sdc = Path(rtl.sdc) if rtl.sdc else None
-        return load_design(
-            rtl.files, self.library.load(path, library), self.conditions, rtl.clocks, sdc
-        )
+        conditions = with_power_library_found(self.conditions, library)
+        return load_design(rtl.files, self.library.load(path, library), conditions, rtl.clocks, sdc)
 
 
 class DesignFront(FrontFile, DesignSources):

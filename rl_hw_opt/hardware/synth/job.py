@@ -73,7 +73,8 @@ class _SynthRun(SearchRun):
         super().__init__(job.allowance, job.on_note)
         self.job, self.library = job, load_library(job.library)
         design = load_design(job.files, self.library, job.conditions, job.clocks, job.sdc)
-        self.shell, self.elaborated = design
+        shell, self.elaborated = design
+        self.shell = shell.with_problem(shell.problem.counting_glitches(job.goal.weight_power > 0))
         self.rtl = RtlRecord.of(job.files, job.clocks, job.sdc, design, job.out)
         self.timer = DesignTimer(self.shell)
         self.goal = job.goal
@@ -95,7 +96,7 @@ class _SynthRun(SearchRun):
                 self._search(search, files)
             proven = self._despite_one_interrupt(partial(self._prove_last, search))
             ours = [each.measures for each in proven]
-            verdict = judge(ours, self.goal.target_delay, self.goal.max_area)
+            verdict = judge(ours, **asdict(self.goal))
             goal = asdict(self.goal) | verdict._asdict()
             files.write(list(map(listing, proven)), final=True, goal=goal, notes=self.notes)
             front = DesignFront.read(job.out / FRONT_FILE)
@@ -132,11 +133,12 @@ class _SynthRun(SearchRun):
     def _open_folder(self, first: Sequence[ProvenDesign]) -> FrontFiles:
         job = self.job
         self._set_aside_earlier(job.out)
+        recorded = self.shell.activity and self.shell.activity.recorded
         header = {
             "kind": SYNTH,
             "rtl": self.rtl.model_dump(mode="json"),
             "library": LibraryRecord.of(self.library, job.library).model_dump(),
-            "conditions": job.conditions.to_json(),
+            "conditions": replace(job.conditions, activity=recorded, activity_scope=None).to_json(),
             "goal": asdict(self.goal),
             "search": self.allowance.to_json(),
             "command": job.command,

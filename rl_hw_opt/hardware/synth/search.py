@@ -58,6 +58,7 @@ class DesignSearch:
         strategy: Strategy | None = None,
     ) -> None:
         self.timer, self.shell, self.goal = timer, timer.shell, goal
+        self.unaimed = Goal(weight_power=goal.weight_power)
         self.executor, self.workers = workers.executor, workers.size or usable_cores()
         self.rng = np.random.default_rng(seed)
         self.assembler = Assembler(timer)
@@ -124,7 +125,7 @@ class DesignSearch:
     def _keep_forms(self, candidates: Iterable[Candidate], near: float, most: int) -> None:
         """Keep the forms that are `near` the best somewhere along the front, the winners first."""
         wins, regrets = Counter[Arrangement](), dict[Arrangement, float]()
-        for objective in sweep(5, Goal()):
+        for objective in sweep(5, self.unaimed):
             ranked = sorted(candidates, key=lambda each: each.promise(objective))
             wins[ranked[0].variant.arrangement] += 1
             for each in ranked:
@@ -143,7 +144,7 @@ class DesignSearch:
         starts = [
             (objective, self._best(objective, [v for v in self.variants if v.arrangement is form]))
             for form in forms
-            for objective in sweep(2, Goal())
+            for objective in sweep(2, self.unaimed)
         ]
         cells = sum(start.cell_count for _, start in starts)
         share = min(_RACE_MOVES_PER_CELL * cells / max(purse.expected_moves, 1), _RACE_SHARE)
@@ -164,7 +165,7 @@ class DesignSearch:
         share = sum(len(design.netlist.cells) for design in different) / best.cell_count
         is_lone = share > 0.97 and len(best.designs) == 1
         share = _LONE_BLOCK_SHARE if is_lone else max(_BLOCK_SHARE * share, _LEAST_BLOCK_SHARE)
-        goals = dict.fromkeys(contexts, Goal(weight_power=self.goal.weight_power))
+        goals = dict.fromkeys(contexts, self.unaimed)
         if self.goal.is_aimed:  # A rough front first, to see what the goal leaves to each block.
             yield from self.fronts.search(goals, contexts, purse, share / 3, self.rng)
             self._assemble(FRONT_SIZE)
@@ -202,7 +203,7 @@ class DesignSearch:
             x for x in self.starts if x.variant in self.variants
         ]
         fastest, *others = sweep(points, self.goal) if is_race else along(known, points, self.goal)
-        return [replace(fastest, k=_FASTEST_K * (1 + self.goal.weight_power)), *others]
+        return [replace(fastest, k=_FASTEST_K), *others]
 
     def _rival(self, objective: Objective, best: Candidate) -> Candidate:
         """The best of another variant, since annealing gains more on some than on others."""

@@ -5,6 +5,7 @@ launcher behind each register's. Its outputs are the module's ends, as the pins 
 """
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,11 +16,14 @@ from rl_hw_opt.hardware.arithmetic.words import FALSE
 from rl_hw_opt.hardware.conditions import BY_AREA, Conditions
 from rl_hw_opt.hardware.liberty import choosing
 from rl_hw_opt.hardware.liberty.library import Library, with_reset_flip_flops
+from rl_hw_opt.hardware.liberty.other_corner import aligned, load_power_library
+from rl_hw_opt.hardware.liberty.storage import FlipFlop, StorageOutput
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.rtl.merging import heap_bits
 from rl_hw_opt.hardware.rtl.module import Module
 from rl_hw_opt.hardware.synth.constraining import completed, stated_constraints
+from rl_hw_opt.hardware.synth.design_activity import DesignActivity
 from rl_hw_opt.hardware.synth.flip_flops import (
     Binding,
     bind,
@@ -42,10 +46,15 @@ class End(NamedTuple):
 
 class Shell:
     def __init__(
-        self, module: Module, problem: Problem, stated: Constraints, constraints: Constraints
+        self,
+        module: Module,
+        problem: Problem,
+        stated: Constraints,
+        constraints: Constraints,
+        activity: DesignActivity | None = None,
     ) -> None:
         """`problem` gives the cells, with launchers, and the wires. Its function is unused."""
-        self.module, self.problem = module, problem
+        self.module, self.problem, self.activity = module, problem, activity
         self.stated, self.constraints = stated, constraints  # by the user's SDC, and in full
         self.input_count = len(module.graph.inputs)
         self.first_register = len(module.bit_names("input"))  # among the inputs
@@ -56,8 +65,13 @@ class Shell:
             if (kind := (each.clock & 1, each.reset == FALSE, each.reset_value)) not in kinds:
                 kinds[kind] = bind(problem, each)
             self.bindings.append(kinds[kind])
-        launchers = launchers_of(problem.library)
-        self.launched = dict(enumerate(launchers, len(problem.library.cells) - len(launchers)))
+        self.launched = _launched(problem.library)
+
+    def with_problem(self, problem: Problem) -> "Shell":
+        """The same design, for its problem at another corner or with glitches counted."""
+        other = copy(self)
+        other.problem, other.launched = problem, _launched(problem.library)
+        return other
 
     @classmethod
     def of(
@@ -68,22 +82,27 @@ class Shell:
         clocks: Sequence[str] = (),
         sdc: Path | None = None,
     ) -> "Shell":
+        corner = load_power_library(conditions.power_library) if conditions.power_library else None
         if any(register.reset for register in module.registers):
-            library = with_reset_flip_flops(library)
+            library, corner = (
+                with_reset_flip_flops(library),
+                corner and with_reset_flip_flops(corner),
+            )
         stated = stated_constraints(module, sdc, library)
         names = [*library.index, *library.passed_over]
         banned = [x for x in stated.dont_use if any(choosing.matches_any(n, [x]) for n in names)]
         own = replace(
-            conditions,
-            arrivals=(),
-            loads=(),
+            conditions.for_cells_only(),
             avoid=[*conditions.avoid, *banned],
             max_fanout=min(filter(None, (conditions.max_fanout, stated.max_fanout)), default=None),
             wire_load=_wire_load(module, library, conditions),
         )
         problem = Problem(adder(1), with_launchers(library), own)
         driver = library.cells[problem.driver].name
-        return cls(module, problem, stated, completed(module, stated, clocks, conditions, driver))
+        if corner:
+            problem.state_power_on(with_launchers(aligned(library, corner, problem.avoids)))
+        whole = completed(module, stated, clocks, conditions, driver)
+        return cls(module, problem, stated, whole, DesignActivity.of(module, whole, conditions))
 
     def notes(self) -> list[str]:
         """What the user should know of how the design is timed."""
@@ -107,7 +126,7 @@ class Shell:
                 "They are timed as ideal, and that logic is rebuilt like any other: instantiate a "
                 "clock-gating cell to keep it free of glitches."
             )
-        return notes
+        return notes + (self.activity.notes() if self.activity else [])
 
     @cached_property
     def ends(self) -> list[End]:
@@ -167,6 +186,11 @@ class Shell:
             for binding in set(self.bindings)
         }
         return {i: cells[binding] for i, binding in enumerate(self.bindings, self.first_register)}
+
+
+def _launched(library: Library) -> dict[int, tuple[FlipFlop, StorageOutput]]:
+    launchers = launchers_of(library)
+    return dict(enumerate(launchers, len(library.cells) - len(launchers)))
 
 
 def _wire_load(module: Module, library: Library, conditions: Conditions) -> str | None:

@@ -71,7 +71,7 @@ class StoredDesignFront(_Rechecker):
     def recheck(self, record: DesignRecord) -> RecheckedDesign:
         netlist = self.path.parent / record.netlist
         guide = partial(ProofGuide.read, netlist.with_suffix(".json"))
-        return self.prove(netlist, guide, self.path, record.measures._asdict())
+        return self.prove(netlist, guide, self.path, record.measures.figures())
 
     def records(self, netlist: Path | None = None) -> Iterable[DesignRecord]:
         wanted = netlist and netlist.resolve()

@@ -1,6 +1,6 @@
 """Area, delay and power of a netlist under a problem's conditions."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,16 +10,43 @@ from rl_hw_opt.hardware.liberty.tables import Tables
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.timing import timer
+from rl_hw_opt.hardware.timing.glitches import input_stimulus, settled, timed_activity
 from rl_hw_opt.hardware.timing.power import Power, activity, estimate_power
 from rl_hw_opt.hardware.timing.timer import Gates
 from rl_hw_opt.jit import kernel
 
 
-class Measures(NamedTuple):
+class _Figures(NamedTuple):
     area: float  # in the library's unit
     delay: float  # ns
     power: float  # microwatts
     violation: float = 0.0  # the sum of relative excesses over slew, load and fan-out limits
+
+
+class Measures(_Figures):
+    """A tuple of four figures. `timed_power` is no part of the tuple, and is known by name only."""
+
+    timed_power: float | None = None  # microwatts with glitches, if they were simulated
+
+    def _replace(self, /, **changes: Any) -> Self:
+        timed_power = changes.pop("timed_power", self.timed_power)
+        changed = super()._replace(**changes)
+        changed.timed_power = timed_power
+        return changed
+
+    @classmethod
+    def of(cls, *figures: float, timed_power: float | None = None, **named: float) -> Self:
+        return cls(*figures, **named)._replace(timed_power=timed_power)
+
+    def figures(self) -> dict[str, float]:
+        """All that are known, by name."""
+        named = self._asdict() | {"timed_power": self.timed_power}
+        return {name: float(value) for name, value in named.items() if value is not None}
+
+    @property
+    def weighed_power(self) -> float:
+        """The figure that a weight of power applies to."""
+        return self.power if self.timed_power is None else self.timed_power
 
 
 class PathStep(NamedTuple):
@@ -42,15 +69,22 @@ class NetTimes(NamedTuple):
     slack: Floats
 
 
-def measure(problem: Problem, netlist: Netlist) -> Measures:
+def measure(problem: Problem, netlist: Netlist, glitches: bool = False) -> Measures:
+    """`glitches` adds `timed_power`, which takes some fifty times as long as the rest."""
     nets = time_nets(problem, netlist)
     area, violation = area_and_violation(
         problem.tables, Gates.of(netlist), nets, problem.driver, len(problem.arrivals),
         problem.conditions.max_fanout or 0,
     )  # fmt: skip
     delay = max(float(_end_arrivals(problem, netlist, nets).max()), 0.0)
-    power = estimate_power(problem, netlist, nets, activity(problem, netlist))
-    return Measures(round(area, 6), delay, sum(power), violation)
+    if (corner := problem.at_power_corner()) is not problem:
+        nets = time_nets(corner, netlist)
+    power = estimate_power(corner, netlist, nets, activity(corner, netlist))
+    measures = Measures(round(area, 6), delay, sum(power), violation)
+    if not (glitches or problem.counts_glitches):
+        return measures
+    rates = timed_activity(corner, netlist, nets, settled(corner, netlist, input_stimulus(corner)))
+    return measures._replace(timed_power=sum(estimate_power(corner, netlist, nets, rates)))
 
 
 def power_parts(problem: Problem, netlist: Netlist, toggle_rate: float | None = None) -> Power:
@@ -76,7 +110,8 @@ def check_timed(problem: Problem, netlist: Netlist) -> None:
     if len(untimed := netlist.cells[~problem.tables.cells["timed"][netlist.cells]]):
         raise InputError(
             f"The netlist cannot be timed: a path through {problem.library.cells[untimed[0]].name} "
-            "has no delay and slew tables by input slew and load. Replace that cell."
+            f"has no delay and slew tables by input slew and load in {problem.library.name}. "
+            "Replace that cell."
         )
 
 

@@ -22,7 +22,8 @@ Measured = TypeVar("Measured", bound=_HasMeasures)  # a block's design, or a who
 
 def _logs(designs: Sequence[Measured], weight_power: float) -> np.ndarray:
     """Log size, in which power counts by its weight, and log delay."""
-    area, delay, power = np.log(np.maximum([d.measures[:3] for d in designs], 1e-12)).T
+    figures = [(*d.measures[:2], d.measures.weighed_power) for d in designs]
+    area, delay, power = np.log(np.maximum(figures, 1e-12)).T
     return np.column_stack([(area + weight_power * power) / (1 + weight_power), delay])
 
 
@@ -59,7 +60,7 @@ def well_spread(designs: Sequence[Measured], goal: Goal) -> list[Measured]:
 def sweep(count: int, goal: Goal) -> list[Objective]:
     """Objectives from fastest to smallest, for when the front's shape is not known yet."""
     ks = np.geomspace(_FASTEST_K, _SMALLEST_K, count) if count > 1 else [1.0]
-    return [Objective(float(k) * (1 + goal.weight_power), goal) for k in ks]
+    return [Objective(float(k), goal) for k in ks]
 
 
 def along(designs: Sequence[Measured], count: int, goal: Goal) -> list[Objective]:
@@ -74,6 +75,6 @@ def along(designs: Sequence[Measured], count: int, goal: Goal) -> list[Objective
     size, delay = (np.interp(np.linspace(0, way[-1], count), way, each) for each in (size, delay))
     for i in range(1, count - 1):
         slope = (size[i - 1] - size[i + 1]) / max(delay[i + 1] - delay[i - 1], 1e-9)
-        k = float(np.clip(slope, _SMALLEST_K / 2, _FASTEST_K)) * (1 + goal.weight_power)
+        k = float(np.clip(slope, _SMALLEST_K / 2, _FASTEST_K))
         objectives[i] = Objective(k, goal, float(np.exp(delay[i])))
     return objectives

@@ -2,7 +2,6 @@
 
 import time
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from typing import Any
 
 import numba
@@ -18,7 +17,7 @@ from rl_hw_opt.hardware.search.campaign.plans import first_plans
 from rl_hw_opt.hardware.search.kernels.annealing import anneal
 from rl_hw_opt.hardware.search.kernels.scoring import NO_GUIDE
 from rl_hw_opt.hardware.search.mapper import EFFORT_LEVELS, Mapper
-from rl_hw_opt.hardware.timing.measure import critical_path, net_times
+from rl_hw_opt.hardware.timing.measure import critical_path, measure, net_times
 from rl_hw_opt.jit.alongside import compiled_alongside
 
 
@@ -42,7 +41,7 @@ def warm_up(real: Problem) -> float:
     Returns the seconds that this took if anything was compiled, and else 0.
     """
     started = time.monotonic()
-    problem = Problem(multiplier(4), real.library, replace(real.conditions, arrivals=(), loads=()))
+    problem = Problem(multiplier(4), real.library, real.conditions.for_cells_only())
     mapper = Mapper(problem)
     with watched_compilation() as watcher, annealer_compiled_alongside(mapper):
         plan, _ = first_plans(problem.function, booth=False)[0]
@@ -50,6 +49,7 @@ def warm_up(real: Problem) -> float:
         mapper.circuit.load(design)
         for use in (find_mismatch, critical_path, net_times):
             use(problem, design.netlist)
+        measure(problem, design.netlist, glitches=True)
         heights = make_heap(problem.function).heights
         tree.edit(heights, plan.counts, int(tree.action_mask(heights, plan.counts, 64).argmax()))
     return time.monotonic() - started if watcher.has_compiled else 0.0

@@ -13,6 +13,11 @@ from rl_hw_opt.hardware.search.kernels.compressing import slot_literal
 from rl_hw_opt.hardware.search.kernels.editing import commit, settle, undo
 from rl_hw_opt.hardware.search.kernels.fanout_trees import order_trees_first, refresh_trees
 from rl_hw_opt.hardware.search.kernels.moves import Remaps, make_move, usual_move
+from rl_hw_opt.hardware.search.kernels.power_prices import (
+    accept_power,
+    most_power_saved,
+    set_prices,
+)
 from rl_hw_opt.hardware.search.kernels.scoring import (
     NO_GUIDE,
     draw_move,
@@ -45,6 +50,7 @@ from rl_hw_opt.hardware.search.kernels.state import (
     source_of,
     uniform,
 )
+from rl_hw_opt.hardware.search.kernels.switching import LIVE, count_node, count_power
 from rl_hw_opt.hardware.search.kernels.windows import note_decoder
 from rl_hw_opt.jit import helper, inline, kernel
 
@@ -69,13 +75,11 @@ class SweepSettings(NamedTuple):
 
 @inline
 def size_change(c: Circuit) -> float:
-    """The open edit's change in log area and in weighted log power."""
-    area = power = 0.0
+    """The open edit's change in log area, by the share that power leaves to it."""
+    area = 0.0
     for i in range(c.edited_count):
-        node, before = c.nodes[c.edited[i]], old_node(c, i)
-        area += node.area - before.area
-        power += node.power - before.power
-    return area / c.area + (c.weight_power * power / c.power if c.weight_power > 0.0 else 0.0)
+        area += c.nodes[c.edited[i]].area - old_node(c, i).area
+    return (1.0 - c.power_share) * area / c.area
 
 
 @inline
@@ -90,16 +94,14 @@ def timing_cost(c: Circuit, k: float, weight_change: float, penalty: float, exce
 
 @helper
 def _is_worth_it(c: Circuit, settings: SweepSettings, allowance: float) -> bool:
-    k = settings.k
-    hopeless = allowance < 0.0 and k * _delay_change(c, -weight_at_stake(c)) > allowance
+    k, hoped = settings.k, allowance + (most_power_saved(c) if c.power_share > 0.0 else 0.0)
+    hopeless = hoped < 0.0 and k * _delay_change(c, -weight_at_stake(c)) > hoped
     if hopeless and c.violation < 1e-9:
         return False
     edit_coupled_drivers(c)
     change, excess = time_edit(c)
-    if (
-        not timing_cost(c, k, max(change, settings.caution * change), settings.penalty, excess)
-        <= allowance
-    ):
+    cost = timing_cost(c, k, max(change, settings.caution * change), settings.penalty, excess)
+    if not cost <= hoped or (c.power_share > 0.0 and not accept_power(c, allowance - cost)):
         return False
     c.total_weight = max(c.total_weight + change, 0.02 * c.total_weight, c.least_weight)
     restore_sensitivities(c)
@@ -178,6 +180,8 @@ def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps) -> int:
     c.least_weight = c.total_weight if c.has_glue else 0.0
     if remaps is not None:
         order_trees_first(c)
+    if c.power_share > 0.0:
+        set_prices(c)
     tried, visits = 0, settings.visits
     guide = open_guide(settings.guide)
     if settings.column != EVERYWHERE:
@@ -188,6 +192,8 @@ def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps) -> int:
         node = c.nodes[c.order[i]]
         if node.alive == 1:
             time_node(c, node, False)
+            if c.power_share > 0.0:
+                count_node(c, node, LIVE)
         if remaps is not None and node.role == GLUE and node.alive == 1:
             note_decoder(c, node)
         if settings.column != EVERYWHERE and node.in_focus == 0:
@@ -216,9 +222,14 @@ def anneal(circuit: np.ndarray, settings: SweepSettings, moves: int, remaps: Rem
     c = open_circuit(circuit)
     _count_readers(c)
     tried = 0
+    is_new = c.timed_with == 0.0
     if c.timed_with != settings.smoothing:
         retime(c, settings.smoothing)
+    if is_new and c.power_share > 0.0:
+        count_power(c)
     while tried < moves and c.area > 0.0:
         tried += _sweep(c, settings, remaps)
         retime(c, settings.smoothing)
+        if c.power_share > 0.0:
+            count_power(c)
     return tried

@@ -98,7 +98,7 @@ def reset_node(c: Circuit, index: int, role: int, kind: int) -> None:
     node.alive = node.derived = 1
     node.negate = node.pins = node.slots = node.column = node.ordinal = 0
     node.split = node.variant = 0
-    node.area = node.power = node.criticality = 0.0
+    node.area = node.criticality = 0.0
     node.block, node.pinned = c.block.number if is_block_role(role) else NO_BLOCK, 0
     for i in range(MAX_INPUTS):
         node.input[i] = node.source[min(i, 2)] = 0
@@ -113,7 +113,6 @@ def reset_node(c: Circuit, index: int, role: int, kind: int) -> None:
         net.inverted = net.next_net = net.fanout = net.inner_fanout = net.uses = 0
         net.coupled = net.slot_readers = net.readers = 0
         net.max_load = net.max_slew = 1e30
-        net.probability = 0.5
         for edge in range(2):
             net.cap[edge] = net.load[edge] = net.arrival[edge] = 0.0
             net.weight[edge] = net.slew[edge] = 0.0
@@ -126,7 +125,7 @@ def claim(c: Circuit, index: int, role: int, kind: int) -> None:
     node = c.nodes[index]
     node.alive = node.pins = 0
     node.style = NO_STYLE
-    node.area = node.power = 0.0
+    node.area = 0.0
     edit(c, index)
     reset_node(c, index, role, kind)
 
@@ -150,7 +149,7 @@ def delete(c: Circuit, index: int) -> None:
     edit(c, index)
     node = c.nodes[index]
     node.alive = node.pins = 0
-    node.area = node.power = 0.0
+    node.area = 0.0
     if node.role == REPEATER:
         before = c.nets[net_of(index, 0)].signal
         while c.nets[before].next_net != net_of(index, 0):
@@ -233,31 +232,6 @@ def _choose_nets(c: Circuit, index: int) -> None:
 
 
 @helper
-def estimate_power(c: Circuit, index: int) -> None:
-    """Set the node's power from the chance that each input is 1, taking them as independent."""
-    node = c.nodes[index]
-    style, kind = c.styles[node.style], c.kinds[node.kind]
-    activity, inputs = 0.0, max(kind.arity, 4)
-    for o in range(style.outputs):
-        chance = 0.0
-        for minterm in range(1 << inputs):
-            share = float(kind.truth[o] >> minterm & 1)
-            for i in range(inputs):
-                literal = node.input[i]
-                one = c.nets[signal_of(literal)].probability
-                share *= one if minterm >> i & 1 != is_negated(literal) else 1.0 - one
-            chance += share
-        if node.role == REPEATER:
-            chance = c.nets[c.nets[net_of(index, 0)].signal].probability
-        c.nets[net_of(index, o)].probability = 1.0 - chance if node.negate else chance
-        activity += 2.0 * chance * (1.0 - chance) / style.outputs
-    node.power = 0.0
-    for g in range(style.gates):
-        option = c.options[node.option[g]]
-        node.power += option.leakage + activity * option.switching
-
-
-@helper
 def _measure_cells(c: Circuit, index: int) -> None:
     """Set the node's area, what its pins weigh, and the limits on its outputs."""
     node = c.nodes[index]
@@ -284,8 +258,6 @@ def _measure_cells(c: Circuit, index: int) -> None:
         net.inner_fanout = style.fanout[style.out_local[o]]
         net.max_load = min(cell.max_load[0], cell.max_load[cell.outputs - 1])
         net.max_slew = cell.max_slew
-    if c.weight_power > 0.0:
-        estimate_power(c, index)
 
 
 @helper
@@ -368,7 +340,6 @@ def commit(c: Circuit) -> None:
             _link(c, node.pin[p], sink_of(index, p))
         node.saved = node.in_focus = 0
         c.area += node.area - before.area
-        c.power += node.power - before.power
         if node.alive == 0:
             c.free[c.free_count] = index
             c.free_count += 1

@@ -21,7 +21,6 @@ from rl_hw_opt.hardware.liberty.wires import MAX_MODELLED_FANOUT
 from rl_hw_opt.hardware.search.kernels.editing import (
     attach,
     edit,
-    estimate_power,
     set_sensitivity,
     sort_nodes,
 )
@@ -132,7 +131,7 @@ def _time_gate(c: Circuit, gate: Record, option: Record) -> None:
                 step = c.tape[c.tape_count]
                 step.source, step.source_edge = source, arc.edge
                 step.sink, step.sink_edge = sink, edge
-                step.factor, step.slew_by_slew = factor, 0.0
+                step.delay, step.factor, step.slew_by_slew = delay, factor, 0.0
                 step.delay_by_slew = (c.patches[row, 1] + c.patches[row, 3] * load) * sharpness
                 c.tape_count += 1
             c.tape[steepest].slew_by_slew = slew_by_slew
@@ -337,14 +336,11 @@ def _time_forward(c: Circuit) -> None:
     """Time the whole circuit, total its measures, and clear the sensitivities."""
     c.order_count = sort_nodes(c, c.order)
     c.scale = math.exp(-0.5 * min(c.delay / c.smoothing, 1400.0))
-    c.area = c.power = c.violation = c.real_violation = c.latest = 0.0
+    c.area = c.violation = c.real_violation = c.latest = 0.0
     for i in range(c.order_count):
         node = c.nodes[c.order[i]]
         c.violation += _time_under_load(c, node)
-        if c.weight_power > 0.0 and node.style != NO_STYLE:
-            estimate_power(c, node.id)
         c.area += node.area
-        c.power += node.power
         for index in range(net_of(node.id, 0), net_of(node.id, 0) + _outputs(c, node)):
             if c.has_glue:
                 c.real_violation += _excess(c, c.nets[index], 1.0)
@@ -399,7 +395,7 @@ def edit_coupled_drivers(c: Circuit) -> None:
 
 
 @helper
-def _sequence_edits(c: Circuit, before: bool) -> None:
+def sequence_edits(c: Circuit, before: bool) -> None:
     """Fill `c.sequence` with the live edited nodes, each after the edited nodes that drive it."""
     waiting = 0
     for i in range(c.edited_count):
@@ -439,7 +435,7 @@ def weight_at_stake(c: Circuit) -> float:
 def time_edit(c: Circuit) -> tuple[float, float]:
     """Time a settled edit. Gives the change in total weight, and in the excess over limits."""
     # Earlier edits may have left the old nodes behind their inputs: compare like with like.
-    _sequence_edits(c, True)
+    sequence_edits(c, True)
     for i in range(c.sequence_count):
         node = c.nodes[c.sequence[i]]
         if is_stale(c, node, True):
@@ -453,7 +449,7 @@ def time_edit(c: Circuit) -> tuple[float, float]:
                 net.arrival[edge] += net.delay_by_load[edge] * more
                 net.weight[edge] *= fast_exp(net.delay_by_load[edge] * more / c.smoothing)
                 net.slew[edge] += net.slew_by_load[edge] * more
-    _sequence_edits(c, False)
+    sequence_edits(c, False)
     for i in range(c.sequence_count):
         time_node(c, c.nodes[c.sequence[i]], False)
     change = excess = 0.0

@@ -22,6 +22,7 @@ from numba.extending import intrinsic
 
 from rl_hw_opt.hardware.liberty import tables
 from rl_hw_opt.hardware.search.kernels import encoding
+from rl_hw_opt.hardware.search.kernels.pulses import Pulses
 from rl_hw_opt.hardware.search.kernels.remapping import Remapping
 from rl_hw_opt.hardware.search.kernels.spans import SPAN, opener
 from rl_hw_opt.jit import inline
@@ -105,7 +106,6 @@ NODE = _record(
     unsequenced="i1",  # edited, and not yet in `sequence`
     in_focus="i1",  # near the one column that is being annealed, and unchanged in this sweep
     area="f8",
-    power="f8",
     criticality="f8",  # the share of all path weight that passes through
     seen="f8",  # a checksum of what it was last timed with
     pin_fanout=("i4", MAX_PINS),
@@ -130,7 +130,6 @@ NET = _record(
     cap=("f8", 2),  # of the pins wired to it now; `load` is what it was timed with
     max_load="f8",
     max_slew="f8",
-    probability="f8",
     signal="i4",
     inverted="i4",
     next_net="i4",  # of this signal, or 0
@@ -156,8 +155,6 @@ OPTION = _record(
     cap="f8",
     drive="f8",  # ns per fF
     intrinsic="f8",
-    leakage="f8",
-    switching="f8",  # power at one toggle a cycle
 )
 PLAIN_RAIL, INVERTED_RAIL, BOTH_RAILS = 1, 2, 3
 STYLE_GATE = _record(option="i4", inputs=("i4", MAX_INPUTS), outputs=("i4", 2))
@@ -176,6 +173,7 @@ STYLE = _record(
     area="f8",
     delay=("f8", MAX_INPUTS, 2),  # nominal, from each input to each output
     gate=(STYLE_GATE, MAX_GATES),
+    truth=("i8", MAX_LOCALS),  # over the node's inputs
 )
 KIND = _record(arity="i4", first_group="i4", truth=("i8", 2))
 GROUP_SIZE = 12  # styles of one kind for one polarity of each input and output
@@ -183,8 +181,9 @@ OUTPUT_POLARITIES = 4
 
 # An input uses `driver` (an option) and `arrival`, and an output the rest, for a rise and a fall.
 PORT = _record(
-    driver="i8", arrival="f8", load=("f8", 2), margin=("f8", 2), margin_by_slew=("f8", 2)
-)
+    driver="i8", arrival="f8", load=("f8", 2), margin=("f8", 2), margin_by_slew=("f8", 2),
+    probability="f8", toggles="f8",  # of an input, for power
+)  # fmt: skip
 BLOCK = _record(
     number="i4",
     width="i4",
@@ -203,9 +202,24 @@ COLUMN = _record(
 )
 STEP = _record(
     source="i4", source_edge="i4", sink="i4", sink_edge="i4",
-    factor="f8", delay_by_slew="f8", slew_by_slew="f8",
+    delay="f8", factor="f8", delay_by_slew="f8", slew_by_slew="f8",
 )  # fmt: skip
 RECIPE = _record(key="i4", split="i4", variant="i4", kind="i4", negate="i4", part=("i4", 4))
+
+# For power; see switching.py. A net's traffic is the probability that its signal is 1, its settled
+# toggles and its glitches in a cycle, the mean and the variance of their time, the least length of
+# its pulses, and its slew.
+PROBABILITY, SETTLED, GLITCHES, TIME, VARIANCE, SHORTEST, SLEW = range(STATISTICS := 7)
+TRAFFIC = _record(
+    value=("f8", STATISTICS),
+    price=("f8", STATISTICS),
+    energy_by_load="f8",  # fJ for a toggle and a fF
+    power="f8",  # of its node, on a first output
+)
+INNER_NET = _record(
+    value=("f8", SLEW), energy="f8", energy_by_load="f8", energy_by_slew="f8",
+    **dict.fromkeys(("paths", "delay", "window", "moved"), ("f8", MAX_INPUTS)),  # by input
+)  # fmt: skip
 
 # For remapping glue; see windows.py and covers.py.
 MAX_LEAVES, MAX_DIVISORS, MAX_TERMS, SHAPE_CODES = 6, 31, 6, 512
@@ -227,6 +241,7 @@ SPANS: dict[str, Any] = dict(
     # The library.
     wires=("f8", 2),
     cells=tables.CELL,
+    power_cells=tables.CELL,  # at the corner on which power is stated
     arcs=tables.ARC,
     axes="f8",
     patches=("f4", 8),
@@ -248,6 +263,8 @@ SPANS: dict[str, Any] = dict(
     order="i4",
     first_sink="i4",  # each net's sinks as of the last commit, as a list that 0 ends
     links=("i4", 2),  # by sink: the next in its list, and the one before
+    traffic=TRAFFIC,  # by net, and then for each side of the open edit
+    pin_prices=("f8", STATISTICS),  # by sink
     # The open transaction.
     edited="i4",
     touched="i4",
@@ -276,6 +293,17 @@ CIRCUIT = _record(
     visit_share=("f8", ROLES),
     move_by_percentile=("i1", ROLES, 100),
     remapping=_record(**dict.fromkeys(Remapping._fields, "f8")),
+    # Power.
+    counts_glitches="i8",
+    power_by_energy="f8",  # microwatts for each fJ of a cycle
+    pulses=_record(**dict.fromkeys(Pulses._fields, "f8")),
+    inflow=("f8", MAX_INPUTS, SLEW),  # From here on, scratch space for one node.
+    inner=(INNER_NET, MAX_LOCALS),
+    pins_of_input=("i8", MAX_INPUTS),
+    crowds=("f8", MAX_INPUTS),
+    flip_chances=("f8", MAX_INPUTS, 2),
+    chances=("f8", 1 << MAX_INPUTS),
+    next_ones=("f8", 1 << MAX_INPUTS),
     # The design.
     capacity="i8",  # nodes that there is room for
     headroom="i8",  # nodes that one move may need
@@ -300,7 +328,7 @@ CIRCUIT = _record(
     power="f8",
     violation="f8",  # of limits that are a little tighter than the real ones
     real_violation="f8",  # only with glue
-    weight_power="f8",
+    power_share="f8",  # of the cost's size, against area
     price="f8",  # area that one ns off the delay is worth
     random="u8",
     timed_with="f8",  # the smoothing of the last `retime`, or 0 if the circuit was built since

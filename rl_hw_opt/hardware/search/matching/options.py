@@ -12,7 +12,6 @@ from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.liberty.tables import typical_delays
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.search.kernels.state import MAX_INPUTS, OPTION
-from rl_hw_opt.hardware.timing.power import MICROWATTS_PER_FJ_MHZ
 
 MAX_SIZES = 10
 
@@ -160,10 +159,6 @@ class Options:
         record["position"][0, : len(wiring.position)] = wiring.position
         record["output"][0, : len(wiring.output)] = wiring.output
         record["drive"], record["intrinsic"] = drive.mean(), intrinsic.mean()
-        record["leakage"] = table["leakage"]
-        energy = table["toggle_energy"] * table["outputs"]
-        energy += caps.sum() * table["voltage"] ** 2 / 2
-        record["switching"] = energy * self._problem.conditions.frequency * MICROWATTS_PER_FJ_MHZ
         return record
 
     def _sizes(self, logic: GateFunction) -> list[int]:

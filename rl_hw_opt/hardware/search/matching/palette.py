@@ -182,20 +182,22 @@ def _rails(style: Style) -> list[int]:
 
 
 def _fill(record: np.ndarray, style: Style, options: Options) -> None:
-    local = {}
+    local, truths = {}, {}
     for place, (name, i, inverted) in enumerate(_pins(style)):
-        local[name] = place
+        local[name], truths[name] = place, INPUT_TRUTH[i] ^ ONES * inverted
         record["pin_input"][place], record["pin_inverted"][place] = i, inverted
     record["pins"], record["gates"], record["rails"] = len(local), len(style.gates), _rails(style)
     count = MAX_PINS
     for place, gate in enumerate(style.gates):
-        slot = record["gate"][place]
+        slot, reads = record["gate"][place], tuple(truths[name] for name in gate.reads)
         slot["option"] = options.nominal(gate.logic).option
         for i, name in enumerate(gate.reads):
             slot["inputs"][i] = local[name]
             record["fanout"][local[name]] += 1
         for i, name in enumerate(gate.writes):
             slot["outputs"][i] = local[name] = count
+            truths[name] = _apply(gate.logic.truth[i], reads)
+            record["truth"].view(np.uint64)[count] = truths[name]
             count += 1
             if (o := "sk".find(name)) >= 0:
                 record["out_local"][o], record["out_gate"][o] = local[name], place

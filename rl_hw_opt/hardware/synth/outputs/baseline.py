@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,7 @@ class DesignBaseline(RecipeRunner):
             re.sub(r"attribute \\src .*", "", rtlil),
             format_sdc(shell.constraints, problem.library),
             repr((problem.key, problem.conditions.avoid)),
+            json.dumps(shell.activity and asdict(shell.activity.recorded)),
         ]
         super().__init__(hashlib.sha256("\n".join(origin).encode()).hexdigest(), scripts, seconds)
 
@@ -74,10 +76,10 @@ class DesignBaseline(RecipeRunner):
             shell, netlist = read_mapped(self.shell, mapped)
         except (OSError, LookupError, ValueError, RecursionError) as error:
             raise RunError(f"Yosys left no netlist of library cells ({error!r}).") from error
-        timing = DesignTimer(shell).time(netlist)
+        timing = DesignTimer(shell).time(netlist, glitches=True)
         by_signal = charges(shell, netlist, timing)
         area = round(sum(each.area for each in by_signal.values()), 6)  # with any placed cells
-        return timing.measures._replace(area=area), by_signal
+        return timing.measures._replace(area=area).figures(), by_signal
 
     def _keep(self, name: str, result: Any) -> None:
         measures, by_signal = result

@@ -89,6 +89,7 @@ def render_report(
         clocked=bool(module.registers),
         driver=problem.library.cells[problem.driver].name,
         wire_model=problem.wire_load.name if problem.wire_load else None,
+        power_library=problem.power_library.name if front.conditions.power_library else None,
     )
     shown = proven[chosen].measures.delay if chosen in proven else 1.0
     linecache.checkcache()

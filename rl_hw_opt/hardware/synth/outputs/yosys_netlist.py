@@ -90,7 +90,13 @@ class _Reader:
 
     def read(self) -> tuple[Shell, Netlist]:
         original = self.original
-        shell = Shell(self.module(), original.problem, original.stated, original.constraints)
+        shell = Shell(
+            self.module(),
+            original.problem,
+            original.stated,
+            original.constraints,
+            original.activity,
+        )
         nets: dict[Any, int] = {"0": 0, "1": 1} | dict(
             zip(self.starts, count(FIRST_INPUT), strict=False)
         )

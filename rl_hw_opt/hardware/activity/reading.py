@@ -1,0 +1,68 @@
+"""From a user's VCD or SAIF file, plain or gzipped, to the activity that a front records."""
+
+import gzip
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from rl_hw_opt.errors import InputError
+from rl_hw_opt.hardware.activity.saif import read_saif
+from rl_hw_opt.hardware.activity.sample import Sample
+from rl_hw_opt.hardware.activity.signals import Wanted
+from rl_hw_opt.hardware.activity.stimulus import encode
+from rl_hw_opt.hardware.activity.vcd import read_vcd
+from rl_hw_opt.hardware.conditions import Conditions, RecordedActivity
+
+MAX_BYTES = 1 << 30  # unpacked
+_LONGEST_LINE = 1 << 24
+
+
+def with_recorded_activity(conditions: Conditions, wanted: Wanted) -> Conditions:
+    """The conditions with a sample of their activity file in its place, if they name one."""
+    if not isinstance(conditions.activity, str):
+        return conditions
+    path = Path(conditions.activity).expanduser()
+    try:
+        sample = _read(path, wanted, conditions)
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read the activity file {path}: {cause}.") from None
+    recorded = RecordedActivity(
+        file=str(path.resolve()),
+        scope=sample.scope,
+        cycles=sample.cycles,
+        changes=sample.changes,
+        samples=sample.before.shape[1],
+        values=encode(sample.before, sample.after, np.array(sample.found)),
+    )
+    return replace(conditions, activity=recorded, activity_scope=None)
+
+
+def _read(path: Path, wanted: Wanted, conditions: Conditions) -> Sample:
+    lines, scope = _lines(path), conditions.activity_scope
+    first = next((line for line in lines if line.strip()), "")
+    lines = chain([first], lines)
+    if first.lstrip().startswith("$"):
+        return read_vcd(path, chain.from_iterable(map(str.split, lines)), wanted, scope)
+    if first.lstrip().startswith(("(", "//")):
+        return read_saif(path, lines, wanted, scope, conditions.frequency)
+    raise InputError(f"{path} is neither a VCD nor a SAIF file. Convert an FST file with fst2vcd.")
+
+
+def _lines(path: Path) -> Iterator[str]:
+    too_large = InputError(f"{path} is past the limit of 1 GB. Dump fewer signals or cycles.")
+    with path.open("rb") as file:
+        is_packed = file.read(2) == b"\x1f\x8b"
+    if (left := MAX_BYTES) < path.stat().st_size:
+        raise too_large
+    with (gzip.open if is_packed else open)(
+        path, "rt", encoding="utf-8-sig", errors="replace"
+    ) as f:
+        while line := f.readline(_LONGEST_LINE):
+            if (left := left - len(line)) < 0:
+                raise too_large
+            yield line
