@@ -69,6 +69,11 @@ def design(
     power_library: flags.PowerLibrary = None,
     activity: flags.Activity = None,
     activity_scope: flags.ActivityScope = None,
+    lef: flags.Lef = None,
+    wire_rc: flags.WireRc = None,
+    utilisation: flags.Utilisation = None,
+    aspect: flags.Aspect = None,
+    port_side: flags.PortSide = None,
     booth: Annotated[
         bool | None,
         Option(
@@ -134,6 +139,11 @@ def design(
         power_library=power_library,
         activity=activity,
         activity_scope=activity_scope,
+        lef=lef,
+        wire_rc=wire_rc,
+        utilisation=utilisation,
+        aspect=aspect,
+        port_side=port_side,
         wire_load=wire_load,
     )
     search = partial(

@@ -1,13 +1,16 @@
 """The flags that the commands which search for netlists share."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from typer import Option
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.conditions import Conditions
 from rl_hw_opt.hardware.job import DEFAULT_SECONDS
+
+_Value = TypeVar("_Value")
 
 Out = Annotated[Path, Option(metavar="DIR", help="Folder for the netlists and the report.")]
 
@@ -55,6 +58,30 @@ Activity = Annotated[
 ActivityScope = Annotated[
     str | None,
     Option(metavar="INSTANCE", help="The design in that file, as tb.dut. Default: by its ports."),
+]
+
+# Placement
+Lef = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="LEF of the cells or the technology: place them too. Repeatable."),
+]
+WireRc = Annotated[
+    str | None,
+    Option(metavar="OHMS,FF", help="Of one micron of wire. Default: the library's or the LEF's."),
+]
+Utilisation = Annotated[
+    str | None,
+    Option(
+        "--utilisation",
+        "--utilization",
+        metavar="U",
+        help="Share of the rows that cells fill. Default: 0.7.",
+    ),
+]
+Aspect = Annotated[float | None, Option(metavar="H/W", help="Height over width. Default: 1.")]
+PortSide = Annotated[
+    list[str] | None,
+    Option(metavar="PORT=SIDES", help="As a=left or 'y*=right,top'. Default: any. Repeatable."),
 ]
 
 # Goals
@@ -114,12 +141,17 @@ def conditions(
     power_library: list[str] | None = None,
     activity: Path | None = None,
     activity_scope: str | None = None,
+    lef: list[Path] | None = None,
+    wire_rc: str | None = None,
+    utilisation: str | None = None,
+    aspect: float | None = None,
+    port_side: list[str] | None = None,
 ) -> Conditions:
     return Conditions(
         driver=driver,
         output_load=output_load,
-        arrivals=_by_bits("--arrival", arrival, "b=0.2"),
-        loads=_by_bits("--load", load, "y[15]=40"),
+        arrivals=_by_bits("--arrival", arrival, "b=0.2", float),
+        loads=_by_bits("--load", load, "y[15]=40", float),
         avoid=avoid or (),
         wire_capacitance=wire_capacitance,
         max_fanout=max_fanout,
@@ -128,17 +160,30 @@ def conditions(
         power_library=power_library or (),
         activity=activity,
         activity_scope=activity_scope,
+        lef=lef or (),
+        wire_rc=wire_rc,
+        utilisation=utilisation,
+        aspect=aspect,
+        port_sides=_by_bits("--port-side", port_side, "a=left", _sides),
     )
 
 
-def _by_bits(flag: str, items: list[str] | None, example: str) -> dict[str, float]:
-    values: dict[str, float] = {}
+def _sides(text: str) -> str:
+    if not text:
+        raise ValueError
+    return text
+
+
+def _by_bits(
+    flag: str, items: list[str] | None, example: str, read: Callable[[str], _Value]
+) -> dict[str, _Value]:
+    values: dict[str, _Value] = {}
     for item in items or ():
-        bits, _, number = (part.strip() for part in item.partition("="))
+        bits, _, value = (part.strip() for part in item.partition("="))
         if bits in values:
             raise InputError(f"{flag} gives {bits} twice.")
         try:
-            values[bits] = float(number)
+            values[bits] = read(value)
         except ValueError:
             raise InputError(f"{flag} is '{item}'. Write it as in {flag} '{example}'.") from None
     return values

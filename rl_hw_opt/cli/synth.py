@@ -59,6 +59,11 @@ def synth(
     power_library: flags.PowerLibrary = None,
     activity: flags.Activity = None,
     activity_scope: flags.ActivityScope = None,
+    lef: flags.Lef = None,
+    wire_rc: flags.WireRc = None,
+    utilisation: flags.Utilisation = None,
+    aspect: flags.Aspect = None,
+    port_side: flags.PortSide = None,
     booth: Annotated[
         bool | None,
         Option(
@@ -98,6 +103,11 @@ def synth(
         power_library=power_library,
         activity=activity,
         activity_scope=activity_scope,
+        lef=lef,
+        wire_rc=wire_rc,
+        utilisation=utilisation,
+        aspect=aspect,
+        port_side=port_side,
     )
     search = partial(
         hardware.synth,

@@ -1,15 +1,22 @@
 """The surroundings of a block, and the limits that it must keep."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.hardware import floorplan
 
 ByPin = Mapping[str, float] | Iterable[tuple[str, float]]
 BY_AREA = "auto"  # as a `wire_load`: the model that the library selects for the block's size
+_PLACEMENT: dict[str, Any] = {
+    "wire_rc": floorplan.checked_wire_rc,
+    "utilisation": floorplan.checked_utilisation,
+    "aspect": floorplan.checked_aspect,
+    "port_sides": floorplan.checked_sides,
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,11 @@ class Conditions:
     power_library: Iterable[str | Path] = ()  # the corner on which power is stated, if another
     activity: str | Path | RecordedActivity | None = None  # a VCD or SAIF file, for `timed_power`
     activity_scope: str | None = None  # the design's instance in that file
+    lef: str | Path | Iterable[str | Path] = ()  # With LEF files, designs are placed.
+    wire_rc: str | Sequence[float] | None = None  # the ohms and fF of one micron
+    utilisation: float | str | None = None  # the share of the rows that cells fill; by default 0.7
+    aspect: float | None = None  # height over width; by default 1
+    port_sides: floorplan.ByPort = ()  # such as {"a": "left", "y": "right,top"}
 
     def __post_init__(self) -> None:
         for name in ("arrivals", "loads"):
@@ -74,18 +86,39 @@ class Conditions:
             object.__setattr__(self, "activity", plain)
         if self.activity_scope is not None and self.activity is None:
             raise InputError("activity_scope names an instance in a file. Give that as activity.")
+        self._check_placement()
+
+    def _check_placement(self) -> None:
+        files = [self.lef] if isinstance(self.lef, str | Path) else self.lef
+        object.__setattr__(self, "lef", tuple(map(absolute_source, files)))
+        for name, checked in _PLACEMENT.items():
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, value := checked(value))
+            if value and not self.lef:
+                raise InputError(f"{name} is for a placement. Give the cells' LEF file as lef too.")
+        for name in ("wire_load", "wire_capacitance"):
+            if self.lef and getattr(self, name) is not None:
+                raise InputError(f"{name} and lef both describe wires. Give only one.")
 
     def for_cells_only(self) -> "Conditions":
-        """Without all that names a port or a file."""
+        """Without all that names a port, or a file for power."""
         unnamed: dict[str, Any] = {"arrivals": (), "loads": (), "power_library": ()}
-        return replace(self, **unnamed, activity=None, activity_scope=None)
+        return replace(self, **unnamed, activity=None, activity_scope=None, port_sides=())
 
     def to_json(self) -> dict[str, Any]:
         """Plain values, from which `Conditions(**values)` makes an equal object."""
         by_pin = {"arrivals": dict(self.arrivals), "loads": dict(self.loads)}
         values = {**asdict(self), **by_pin, "avoid": list(self.avoid)}
         values["power_library"] = list(self.power_library) or None
-        for name in ("wire_load", "power_library", "activity", "activity_scope"):
+        values |= {"lef": values["lef"] or None, "port_sides": dict(self.port_sides) or None}
+        for name in (
+            "wire_load",
+            "power_library",
+            "activity",
+            "activity_scope",
+            "lef",
+            *_PLACEMENT,
+        ):
             if values[name] is None:  # so that the first release can read them
                 del values[name]
         return values

@@ -17,7 +17,6 @@ from rl_hw_opt.hardware.arithmetic.heap import can_be_recoded, make_heap
 from rl_hw_opt.hardware.chip.aiming import explore_pipelined, most_needed_first
 from rl_hw_opt.hardware.chip.options import HandOff
 from rl_hw_opt.hardware.conditions import Conditions
-from rl_hw_opt.hardware.eda.baseline import Baseline
 from rl_hw_opt.hardware.job import (
     Allowance,
     Cluster,
@@ -29,6 +28,7 @@ from rl_hw_opt.hardware.job import (
 from rl_hw_opt.hardware.liberty.library import load_library
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.problem_record import Sources
+from rl_hw_opt.hardware.results.baseline import BlockBaseline
 from rl_hw_opt.hardware.results.folder import StoredFront, block_header
 from rl_hw_opt.hardware.results.front_file import FrontFiles
 from rl_hw_opt.hardware.results.keeper import Keeper
@@ -91,7 +91,9 @@ class _DesignRun(SearchRun):
         self._note_library(problem)
         self.deadline += warm_up(problem)
         starts = job.starts(problem)
-        with Baseline(problem, self.allowance.baseline_seconds, job.hand_off.stages) as baseline:
+        with BlockBaseline(
+            problem, self.allowance.baseline_seconds, job.hand_off.stages
+        ) as baseline:
             with (
                 self._workers(job.cluster, problem) as workers,
                 ThreadPoolExecutor(1) as background,

@@ -10,7 +10,7 @@ from rl_hw_opt.hardware.chip.export import Package, package
 from rl_hw_opt.hardware.chip.hand_off_files import check_room, make_room, numbered_folders
 from rl_hw_opt.hardware.chip.options import HandOff
 from rl_hw_opt.hardware.chip.pipeline import pipeline
-from rl_hw_opt.hardware.chip.staging import realise
+from rl_hw_opt.hardware.chip.staging import module_text
 from rl_hw_opt.hardware.problem_record import Sources
 from rl_hw_opt.hardware.results.folder import COMBINATIONAL, StoredDesign, StoredFront
 from rl_hw_opt.hardware.results.front_file import HANDOFF_FOLDER
@@ -53,7 +53,9 @@ def hand_off_block(
             notes += remarks_on([checked])
             block, folder = _block(source, stored.designs[number], own, wanted), out / str(number)
             sources = library or stored.library_sources
-            packages[folder] = package(problem, block, source.outline, folder, wanted, sources)
+            packages[folder] = package(
+                problem, block, source.outline, folder, wanted, sources, source.layout
+            )
             check_room(folder, name, packages[folder].files)
         endings = {ending for each in packages.values() for ending in each.files}
         for folder in dict.fromkeys([*packages, *numbered_folders(out)]):
@@ -79,6 +81,6 @@ def _block(source: Examined, listed: StoredDesign, own: HandOff, wanted: HandOff
         # The file's logic also holds the buffers behind its registers. Unless the file was edited,
         # the search's own netlist is the same without them.
         searched = listed.entry(problem).netlist
-        if realise(problem, searched, own).verilog == source.verilog:
+        if module_text(problem, searched, own) == source.verilog:
             logic = searched
     return pipeline(problem, logic, wanted.stages, wanted.enable)

@@ -17,6 +17,8 @@ from rl_hw_opt.hardware.activity.signals import InputPort, Wanted
 from rl_hw_opt.hardware.activity.stimulus import Stimulus, decode
 from rl_hw_opt.hardware.arithmetic.function import Function
 from rl_hw_opt.hardware.conditions import BY_AREA, ByPin, Conditions, RecordedActivity
+from rl_hw_opt.hardware.floorplan import DEFAULT_UTILISATION, ByPort, Floorplan, sides_by_bit
+from rl_hw_opt.hardware.lef.technology import Technology, load_technology
 from rl_hw_opt.hardware.liberty import choosing
 from rl_hw_opt.hardware.liberty.cell import Floats, Reason
 from rl_hw_opt.hardware.liberty.library import Library, load_library
@@ -27,7 +29,8 @@ from rl_hw_opt.hardware.liberty.wires import typical_resistance, wire_table
 
 __all__ = ["OUTPUT_PORT", "Conditions", "Problem"]
 
-OUTPUT_PORT = "y"
+OUTPUT_PORT, CLOCK_PORT, ENABLE_PORT = "y", "clk", "en"
+_CONTROLS = CLOCK_PORT, ENABLE_PORT  # of a pipeline
 _BITS = re.compile(r"\s*(\w+)\s*(?:\[\s*(\d{1,9})\s*(?::\s*(\d{1,9})\s*)?\])?\s*")
 _GATES_PER_TERM_BIT = 4  # for each factor: a block's rough size, in its smallest two-input gates
 
@@ -54,14 +57,22 @@ class Problem:
         self.margins = np.zeros(function.port_width)  # ns by which each output must be early
         limits = conditions.max_fanout, choosing.safe_fanout(library, self.usable, self.driver)
         self.max_fanout = min(filter(None, limits), default=0)  # the sinks that a search allows
-        self.wire_load = self._wire_load()
-        self.wires = wire_table(self.wire_load, conditions.wire_capacitance)
+        self.technology = self._technology() if conditions.lef else None
+        self.wire_load = None if self.technology else self._wire_load()
+        self.wires = (
+            self.technology.wire_table()
+            if self.technology
+            else wire_table(self.wire_load, conditions.wire_capacitance)
+        )
         self.tables = make_tables(library, typical_resistance(self.wires))
-        if self.wire_load is None and conditions.wire_capacitance is None:
+        if not (self.wire_load or self.technology) and conditions.wire_capacitance is None:
             _warn_of_ideal_wires(library.name)
         # Keys are equal for problems that mean the same, however their settings were spelt.
         self.cells_key = self._cells_key(self.driver, self.usable, self._telling_wires())
         self.key = self._key(self.cells_key, self.max_fanout)
+        utilisation = float(conditions.utilisation or DEFAULT_UTILISATION)
+        self.floorplan = Floorplan(utilisation, conditions.aspect or 1.0, {})
+        self.put_ports_on(conditions.port_sides, self.port_bits() | {x: [x] for x in _CONTROLS})
         self.counts_glitches = False  # whether `measure` simulates them, and a search lowers them
         self.stimulus: Stimulus | None = None  # of the inputs, unless they are random
         if isinstance(recorded := conditions.activity, RecordedActivity):
@@ -71,6 +82,18 @@ class Problem:
         if conditions.power_library:
             other = load_power_library(conditions.power_library)
             self.state_power_on(aligned(library, other, self.avoids))
+
+    def port_bits(self) -> dict[str, list[str]]:
+        widths = {each.name: each.width for each in self.function.operands}
+        widths[OUTPUT_PORT] = self.function.port_width
+        return {name: [f"{name}[{bit}]" for bit in range(n)] for name, n in widths.items()}
+
+    def put_ports_on(self, sides: ByPort, ports: dict[str, list[str]]) -> None:
+        """For a problem that is being made. `ports` has the names of each port's bits."""
+        if self.technology:
+            self.floorplan = self.floorplan._replace(sides=sides_by_bit(sides, ports))
+            plan = *self.floorplan[:2], sorted(self.floorplan.sides.items())
+            self.key = _content_hash((self.key, self.technology.lef.digest, plan), self.wires)
 
     def state_power_on(self, corner: Library) -> None:
         """For a problem that is being made. `corner` is aligned with its library."""
@@ -102,6 +125,7 @@ class Problem:
         block = copy(self)
         block.function, block.arrivals = function, arrivals
         block.loads, block.margins, block.stimulus = loads, margins, stimulus
+        block.floorplan = self.floorplan._replace(sides={})
         changes = stimulus[:2] if stimulus else ()
         block.key = _content_hash((self.key, function), arrivals, loads, margins, *changes)
         block.released_key = block.key
@@ -136,6 +160,8 @@ class Problem:
                 f"block's size it would select {selected.name}: give --wire-load {BY_AREA} for "
                 "that, or the name of your chip's model."
             )
+        if self.technology:
+            notes.append(self.technology.describe(self.floorplan))
         if self.power_library is not self.library:
             notes.append(f"Power is stated on {self.power_library.name}.")
         if isinstance(self.conditions.activity, RecordedActivity):
@@ -149,7 +175,12 @@ class Problem:
         It differs where that release misread the library. Two problems can share it.
         """
         library, conditions = self.library, self.conditions
-        if conditions.wire_load or conditions.power_library or conditions.activity:
+        if (
+            conditions.wire_load
+            or conditions.power_library
+            or conditions.activity
+            or conditions.lef
+        ):
             return self.key
         driver = self.driver if conditions.driver else choosing.smallest_buffer(library)
         usable = self.usable & ~self.tables.cells["coupled"]
@@ -173,6 +204,11 @@ class Problem:
         unused = [cells[i].name for i in np.flatnonzero(self.usable & self.tables.cells["coupled"])]
         conditions = replace(conditions, avoid=[*conditions.avoid, *unused])
         return Problem(self.function, self.library, conditions)
+
+    def _technology(self) -> Technology:
+        cells = zip(self.library.cells, self.usable, strict=True)
+        areas = {cell.name: cell.area for cell, is_usable in cells if is_usable}
+        return load_technology(self.conditions, self.library.name, areas)
 
     def _wire_load(self) -> WireLoad | None:
         name, offered = self.conditions.wire_load, self.library.wire_loads

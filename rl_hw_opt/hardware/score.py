@@ -9,7 +9,6 @@ from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.arithmetic.heap import can_be_recoded
 from rl_hw_opt.hardware.arithmetic.tree_file import read_tree
 from rl_hw_opt.hardware.chip.staging import realise
-from rl_hw_opt.hardware.eda.baseline import Baseline
 from rl_hw_opt.hardware.netlist.flat_reader import is_netlist_file, read_netlist_file
 from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.netlist.verilog_reader import read_verilog
@@ -18,6 +17,7 @@ from rl_hw_opt.hardware.problem_record import Sources
 from rl_hw_opt.hardware.proof.check import check
 from rl_hw_opt.hardware.proof.logic import NotProven
 from rl_hw_opt.hardware.proof.simulation import check_without_outline
+from rl_hw_opt.hardware.results.baseline import BlockBaseline
 from rl_hw_opt.hardware.results.folder import StoredFront
 from rl_hw_opt.hardware.results.outcomes import Score, Scored, YosysResults, remarks_on
 from rl_hw_opt.hardware.results.page import check_report_is_ours
@@ -49,7 +49,7 @@ def score_beside(
             measures = realise(problem, netlist, stored.hand_off, glitches=True).measures
             scores.append(Score(name, measures, checked_by, area_saving(ours, measures)))
         add_scores(folder, problem, {each.name: each.measures for each in scores})
-        cached = YosysResults.of(Baseline(problem, 0, stored.hand_off.stages))
+        cached = YosysResults.of(BlockBaseline(problem, 0, stored.hand_off.stages))
         report = render_report(stored, problem, designs, cached)
     notes = remarks_on(each.checked for each in designs)
     return Scored(scores, report, stored.hand_off.stages > 1, notes)

@@ -13,12 +13,11 @@ from rl_hw_opt.hardware.liberty.waveform import driven_slews
 from rl_hw_opt.hardware.liberty.wires import typical_resistance
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
 from rl_hw_opt.hardware.netlist.simulate import propagate, simulate_planes
-from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.problem import CLOCK_PORT, ENABLE_PORT, Problem
 from rl_hw_opt.hardware.timing import timer
 from rl_hw_opt.hardware.timing.glitches import input_stimulus, timed_activity
 from rl_hw_opt.hardware.timing.measure import Measures, area_and_violation, check_timed, measure
 from rl_hw_opt.hardware.timing.power import MICROWATTS_PER_FJ_MHZ, activity, estimate_power
-from rl_hw_opt.hardware.timing.sdc import CLOCK_PORT, ENABLE_PORT
 
 _IDEAL_CLOCK = np.zeros(1)
 

@@ -1,17 +1,21 @@
 """A module's text as a `Block`, with its registers in place and its own names, for timing it."""
 
 import re
+from dataclasses import replace
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
-from rl_hw_opt.hardware.chip.block import Block, StageRegister
+import numpy as np
+
+from rl_hw_opt.hardware.chip.block import Block, StageRegister, time_block
 from rl_hw_opt.hardware.netlist.flat import ONE, ZERO, FlatModule, Instance
 from rl_hw_opt.hardware.netlist.flat_reader import read_flat
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
 from rl_hw_opt.hardware.netlist.verilog import identifier, net_names
 from rl_hw_opt.hardware.netlist.verilog_reader import port_nets
-from rl_hw_opt.hardware.problem import Problem
-from rl_hw_opt.hardware.timing.sdc import CLOCK_PORT, ENABLE_PORT
+from rl_hw_opt.hardware.placement.criticality import Timing
+from rl_hw_opt.hardware.placement.layout import Layout, PlacementSource, Placer
+from rl_hw_opt.hardware.problem import CLOCK_PORT, ENABLE_PORT, Problem
 
 _NUMBERED = re.compile("n([1-9][0-9]{0,6})")
 
@@ -24,6 +28,23 @@ class NamedBlock(NamedTuple):
 def read_block(problem: Problem, text: str, source: str, latency: int) -> NamedBlock:
     """For a text that `read_back` has accepted. As there, a wire `n<k>` stays net k."""
     return _Reader(problem, read_flat(text, source, problem.library), latency).read()
+
+
+def placed_block(
+    problem: Problem, text: str, source: str, latency: int, placement: PlacementSource = None
+) -> tuple[NamedBlock, Layout]:
+    """As `read_block`, for a problem with a LEF. The block's logic has the layout's wires."""
+    module = read_flat(text, source, problem.library)
+    reader = _Reader(problem, replace(module, ports=dict(module.ports)), latency)
+    block, drivers = reader.read()
+    ends = np.array([*block.logic.output_nets, *(each.data for each in block.registers)])
+
+    def time(logic: Netlist) -> Timing:
+        timing = time_block(problem, replace(block, logic=logic))
+        return Timing(timing.period, timing.nets, timing.slack, ends)
+
+    layout = Placer(problem, module, reader.nets, block.logic, time).lay_out(placement)
+    return NamedBlock(replace(block, logic=layout.logic), drivers), layout
 
 
 def plain_block(problem: Problem, module: FlatModule, logic: Netlist) -> NamedBlock | None:

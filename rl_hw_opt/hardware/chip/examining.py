@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rl_hw_opt.hardware.chip.block import measure_block
-from rl_hw_opt.hardware.chip.block_reader import NamedBlock, plain_block, read_block
+from rl_hw_opt.hardware.chip.block_reader import NamedBlock, placed_block, plain_block, read_block
 from rl_hw_opt.hardware.chip.unpipeline import unpipeline
 from rl_hw_opt.hardware.netlist.flat_reader import read_flat
 from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.netlist.outline import Outline
 from rl_hw_opt.hardware.netlist.verilog_reader import link
-from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.placement.layout import Layout, PlacementSource
+from rl_hw_opt.hardware.problem import ENABLE_PORT, Problem
 from rl_hw_opt.hardware.proof.check import Evidence, check
 from rl_hw_opt.hardware.proof.logic import NotProven
 from rl_hw_opt.hardware.timing.measure import Measures, measure
-from rl_hw_opt.hardware.timing.sdc import ENABLE_PORT
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,7 @@ class Examined:
     logic: Netlist  # with wires in place of any registers
     evidence: Evidence
     _plain: NamedBlock | None
+    layout: Layout | None = None
 
     @cached_property
     def named(self) -> NamedBlock:
@@ -56,6 +57,7 @@ def examine(
     stages: int = 1,
     enable: bool | None = None,
     drawn: bool = False,
+    placement: PlacementSource = None,
 ) -> Examined:
     """Raises `NotProven`, or `InputError` for a text that is no sound netlist with these ports.
 
@@ -68,7 +70,11 @@ def examine(
     else:
         logic, plain = unpipeline(problem, verilog, source, stages - 1), None
     evidence = check(problem, logic, outline)
-    examined = Examined(problem, verilog, source, stages, outline, logic, evidence, plain)
+    layout = None
+    if problem.technology:
+        plain, layout = placed_block(problem, verilog, source, stages - 1, placement)
+        logic = layout.logic if stages == 1 else logic
+    examined = Examined(problem, verilog, source, stages, outline, logic, evidence, plain, layout)
     if stages > 1 and enable not in (None, examined.named.block.enable is not None):
         raise NotProven(
             f"the module {'lacks the' if enable else 'has an extra'} input {ENABLE_PORT}"

@@ -9,7 +9,7 @@ from rl_hw_opt.files import write_atomically
 from rl_hw_opt.hardware.chip.block import Block
 from rl_hw_opt.hardware.chip.companions import write_techmap, write_testbench
 from rl_hw_opt.hardware.chip.examining import examine
-from rl_hw_opt.hardware.chip.flow_settings import block_flow_settings
+from rl_hw_opt.hardware.chip.flow_settings import block_flow_settings, placement_files
 from rl_hw_opt.hardware.chip.hand_off_files import PROOF, SUMMARY, ProofFile, Summary, digest
 from rl_hw_opt.hardware.chip.modules import cell_verilog, portable_verilog
 from rl_hw_opt.hardware.chip.options import HandOff
@@ -17,6 +17,7 @@ from rl_hw_opt.hardware.chip.pipeline import pipeline
 from rl_hw_opt.hardware.chip.ties import tie_constants
 from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.netlist.outline import Outline
+from rl_hw_opt.hardware.placement.layout import PlacementSource
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.problem_record import LibraryRecord, Sources
 from rl_hw_opt.hardware.proof.logic import NotProven
@@ -46,7 +47,7 @@ def export(
     """Write the files of a netlist that belongs to no front."""
     wanted.check(problem)
     block = pipeline(problem, netlist, wanted.stages, wanted.enable)
-    packed = package(problem, block, outline, folder, wanted)
+    packed = package(problem, block, outline, folder, wanted, placement=netlist.spots)
     packed.write(folder)
     return packed.summary
 
@@ -58,12 +59,15 @@ def package(
     folder: Path,
     wanted: HandOff,
     library_sources: Sources = (),
+    placement: PlacementSource = None,
 ) -> Package:
     """The module is read back from its text, and then proven and measured."""
     module, block = wanted.module_name(problem), tie_constants(problem, block)
     verilog, source = cell_verilog(problem, block, module), str(folder / f"{module}.v")
     try:
-        examined = examine(problem, verilog, source, outline, wanted.stages, wanted.enable)
+        examined = examine(
+            problem, verilog, source, outline, wanted.stages, wanted.enable, placement=placement
+        )
     except (NotProven, InputError) as error:
         raise RunError(f"{source} is not written, as its check failed: {error}.") from None
     measures = examined.measures
@@ -84,6 +88,7 @@ def package(
         "_techmap.v": None if block.latency else write_techmap(problem.function, module),
         ".sdc": write_sdc(problem, period, clocked=bool(block.latency), enable=wanted.enable),
         **block_flow_settings(problem, block, module),
+        **placement_files(examined.layout, library_sources),
     }
     proof = ProofFile(
         function=problem.function,

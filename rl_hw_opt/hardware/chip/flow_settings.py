@@ -5,13 +5,19 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 from functools import cache
+from pathlib import Path
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.chip.block import Block
 from rl_hw_opt.hardware.chip.flow_bans import LIBRELANE, ORFS, banned_cells
 from rl_hw_opt.hardware.chip.rendering import render
+from rl_hw_opt.hardware.conditions import absolute_source
 from rl_hw_opt.hardware.liberty.library import Library
+from rl_hw_opt.hardware.liberty.named import NAMED_LIBRARIES, fetch_library
+from rl_hw_opt.hardware.placement.layout import Layout
 from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.problem_record import Sources
+from rl_hw_opt.hardware.tcl.syntax import tcl_word
 
 
 def block_flow_settings(problem: Problem, block: Block, module: str) -> dict[str, str]:
@@ -54,6 +60,26 @@ def netlist_flow_settings(
         + (_ban_note(flow, library, used) if library else "")
         for name, flow in (("librelane.yaml", LIBRELANE), ("orfs.mk", ORFS))
     }
+
+
+def placement_files(layout: Layout | None, library: Sources) -> dict[str, str]:
+    """The placement, its wires, and a script that starts OpenROAD from them."""
+    if not layout:
+        return {}
+    technology = layout.technology
+    liberty = (
+        fetch_library(x) if x in NAMED_LIBRARIES else x for x in map(absolute_source, library)
+    )
+    script = render(
+        "openroad.tcl",
+        module=layout.wiring.module.name,
+        lef=[tcl_word(each) for each in technology.files],
+        liberty=[tcl_word(str(each)) for each in liberty if Path(each).is_file()],
+        has_layers=bool(technology.lef.layers),
+        kiloohms=technology.ohms / 1000,
+        femtofarads=technology.femtofarads,
+    )
+    return {**layout.files, "_openroad.tcl": script}
 
 
 def _ban_note(flow: str, library: Library, used: Iterable[str]) -> str:

@@ -7,8 +7,7 @@ from rl_hw_opt.hardware.chip.block import Block
 from rl_hw_opt.hardware.chip.ties import tied_pins
 from rl_hw_opt.hardware.liberty.boolean import variable
 from rl_hw_opt.hardware.netlist.verilog import gate_lines, instance, module_header, output_lines
-from rl_hw_opt.hardware.problem import Problem
-from rl_hw_opt.hardware.timing.sdc import CLOCK_PORT
+from rl_hw_opt.hardware.problem import CLOCK_PORT, Problem
 
 
 def cell_verilog(problem: Problem, block: Block, module: str) -> str:

@@ -41,4 +41,6 @@ class HandOff:
         if name in library.index or name in library.passed_over:
             raise InputError(f"--module is '{name}', which is a cell's name.")
         if self.stages > 1:
-            Parts(problem, self.enable)
+            launchers = Parts(problem, self.enable).launchers
+            if problem.technology:
+                problem.technology.check_has(each.flop.name for each in launchers)

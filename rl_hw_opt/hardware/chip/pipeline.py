@@ -11,8 +11,7 @@ from rl_hw_opt.hardware.chip.stage_cuts import StageCutter
 from rl_hw_opt.hardware.liberty.storage import FlipFlop
 from rl_hw_opt.hardware.netlist.netlist import GateRow, Netlist
 from rl_hw_opt.hardware.netlist.verilog import net_names
-from rl_hw_opt.hardware.problem import Problem
-from rl_hw_opt.hardware.timing.sdc import ENABLE_PORT
+from rl_hw_opt.hardware.problem import ENABLE_PORT, Problem
 
 # The stage cutter's model is rough, so several periods around its best are built and timed.
 _PERIODS = (1.0, 1.02, 1.045, 1.08, 1.13)

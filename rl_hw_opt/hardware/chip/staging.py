@@ -3,7 +3,8 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from rl_hw_opt.hardware.chip.block import measure_block
+from rl_hw_opt.hardware.chip.block import Block, measure_block
+from rl_hw_opt.hardware.chip.block_reader import placed_block
 from rl_hw_opt.hardware.chip.modules import cell_verilog
 from rl_hw_opt.hardware.chip.options import HandOff
 from rl_hw_opt.hardware.chip.pipeline import pipeline
@@ -12,7 +13,7 @@ from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.netlist.verilog import write_verilog
 from rl_hw_opt.hardware.netlist.verilog_reader import read_verilog
 from rl_hw_opt.hardware.problem import Problem
-from rl_hw_opt.hardware.timing.measure import Measures, measure
+from rl_hw_opt.hardware.timing.measure import Measures
 
 
 class Realised(NamedTuple):
@@ -20,19 +21,28 @@ class Realised(NamedTuple):
     measures: Measures  # with the registers, and the clock period as the delay
 
 
+def module_text(problem: Problem, netlist: Netlist, hand_off: HandOff) -> str:
+    return _staged(problem, netlist, hand_off)[0]
+
+
 @lru_cache(maxsize=32)
+def _staged(problem: Problem, netlist: Netlist, hand_off: HandOff) -> tuple[str, Block]:
+    module = hand_off.module_name(problem)
+    if hand_off.stages == 1:
+        return write_verilog(problem, netlist, module), Block(netlist, [])
+    block = pipeline(problem, netlist, hand_off.stages, hand_off.enable)
+    return cell_verilog(problem, block, module), block
+
+
 def realise(
     problem: Problem, netlist: Netlist, hand_off: HandOff, glitches: bool = False
 ) -> Realised:
-    module = hand_off.module_name(problem)
-    if hand_off.stages == 1:
-        return Realised(
-            write_verilog(problem, netlist, module), measure(problem, netlist, glitches)
-        )
-    block = pipeline(problem, netlist, hand_off.stages, hand_off.enable)
-    return Realised(
-        cell_verilog(problem, block, module), measure_block(problem, netlist, block, glitches)
-    )
+    """With a LEF, it is measured as placed."""
+    verilog, block = _staged(problem, netlist, hand_off)
+    if problem.technology:
+        (block, _), _ = placed_block(problem, verilog, "the netlist", block.latency, netlist.spots)
+    logic = netlist if block.latency else block.logic
+    return Realised(verilog, measure_block(problem, logic, block, glitches))
 
 
 def read_back(problem: Problem, text: str, source: str, stages: int) -> Netlist:

@@ -16,9 +16,8 @@ from rl_hw_opt.hardware.netlist.flat import ONE, UNKNOWN, ZERO, FlatModule, Inst
 from rl_hw_opt.hardware.netlist.flat_reader import read_flat
 from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.netlist.verilog_reader import POWER_PIN, link, logic_instances
-from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.problem import CLOCK_PORT, ENABLE_PORT, Problem
 from rl_hw_opt.hardware.proof.logic import NotProven, compose
-from rl_hw_opt.hardware.timing.sdc import CLOCK_PORT, ENABLE_PORT
 
 _ALL = 0xFF
 _ENABLED, _NEW, _OLD = (variable(i, 3) for i in range(3))

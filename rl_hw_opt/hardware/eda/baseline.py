@@ -158,4 +158,7 @@ class Baseline(RecipeRunner):
         if mismatch := find_mismatch(self.problem, netlist):
             raise RunError(f"Yosys's netlist is wrong: {mismatch.describe(self.problem.function)}.")
         self.netlists[name] = netlist
-        return measure(self.problem, netlist, glitches=True).figures()
+        return self._measures_of(netlist).figures()
+
+    def _measures_of(self, netlist: Netlist) -> Measures:
+        return measure(self.problem, netlist, glitches=True)

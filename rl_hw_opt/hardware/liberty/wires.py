@@ -35,3 +35,9 @@ def wire_table(model: WireLoad | None, capacitance_per_sink: float | None) -> Fl
 def typical_resistance(wires: Floats) -> float:
     """That of a typical net of a wire table, two branches side by side, in ns per fF."""
     return float(wires[2, 1]) / _ELMORE_SHARE / 2
+
+
+def branch_resistance(ohms: Floats) -> Floats:
+    """For a wire table, from the sum over a net's sinks of the ohms that each shares with the
+    farthest one."""
+    return ohms * 1e-3 * _NS_PER_KOHM_FF * _ELMORE_SHARE

@@ -1,14 +1,14 @@
 """A flat combinational circuit of library cells."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rl_hw_opt.errors import InputError
-from rl_hw_opt.hardware.liberty.cell import MAX_INPUTS, MAX_OUTPUTS
+from rl_hw_opt.hardware.liberty.cell import MAX_INPUTS, MAX_OUTPUTS, Floats
 
 FIRST_INPUT = 2
 Ints = NDArray[np.int32]
@@ -27,6 +27,10 @@ class Netlist:
     outputs: Ints
     output_nets: Ints
     net_count: int
+    # With a placement, by net: its wire, as a row of a wire table, and its driver's (x, y) in the
+    # unit square, or NaN.
+    wires: Floats | None = None
+    spots: Floats | None = None
 
     def __post_init__(self) -> None:
         # One array type, so that each kernel is compiled once.
@@ -41,7 +45,8 @@ class Netlist:
         return hash(self._content())
 
     def _content(self) -> tuple[bytes, ...]:
-        return tuple(a.tobytes() for a in (self.cells, self.inputs, self.outputs, self.output_nets))
+        arrays = self.cells, self.inputs, self.outputs, self.output_nets, self.wires
+        return tuple(each.tobytes() for each in arrays if each is not None)
 
     @classmethod
     def from_gates(
@@ -69,12 +74,23 @@ class Netlist:
             "gates": list(zip(self.cells.tolist(), pins, self.outputs.tolist(), strict=True)),
             "output_nets": self.output_nets.tolist(),
             "net_count": self.net_count,
+        } | {
+            name: np.nan_to_num(array, nan=-1).round(9).tolist()
+            for name, array in (("wires", self.wires), ("spots", self.spots))
+            if array is not None
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Netlist":
         try:
-            return cls.from_gates(stored["gates"], stored["output_nets"], stored["net_count"])
+            netlist = cls.from_gates(stored["gates"], stored["output_nets"], stored["net_count"])
+            if "wires" not in stored:
+                return netlist
+            shape = 2, netlist.net_count, 2
+            wires, spots = np.array([stored["wires"], stored["spots"]], float).reshape(shape)
+            return replace(
+                netlist, wires=wires, spots=np.where(spots >= 0, spots.clip(0, 1), np.nan)
+            )
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"A stored netlist is damaged ({error!r}).") from error
 

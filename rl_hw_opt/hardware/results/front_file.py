@@ -12,6 +12,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.files import write_atomically
+from rl_hw_opt.hardware.placement.layout import PARASITICS, PLACEMENT, Layout
 from rl_hw_opt.hardware.problem_record import LibraryRecord, StoredConditions
 from rl_hw_opt.hardware.timing.measure import Measures
 from rl_hw_opt.stored import Record, StoredFile
@@ -21,6 +22,7 @@ REPORT_FILE, PICTURE_FILE, SCORES_FILE = "report.html", "front.png", "scores.jso
 # All that belongs to one front, its record first: the `names` of `out_folder.claimed`.
 RESULT_NAMES = (FRONT_FILE, DESIGNS, HANDOFF_FOLDER, REPORT_FILE, PICTURE_FILE, SCORES_FILE)
 BLOCK = "block"
+_LAYOUT_FILES = {"placement": PLACEMENT, "parasitics": PARASITICS}
 
 
 class DesignRecord(Record):
@@ -80,6 +82,21 @@ class Listing(NamedTuple):
     measures: Measures
     fields: dict[str, Any]  # the rest of its line in front.json: `cells`, `checked_by`, ...
     details: str  # the JSON that is kept beside the netlist
+    layout: Layout | None = None
+
+    @property
+    def files(self) -> dict[str, str]:
+        """By how their names end."""
+        return {
+            ".v": self.verilog,
+            ".json": self.details,
+            **(self.layout.files if self.layout else {}),
+        }
+
+    @property
+    def digest(self) -> str:
+        placement = self.files.get(PLACEMENT, "")
+        return hashlib.sha256((self.verilog + placement).encode()).hexdigest()[:12]
 
 
 class FrontFiles:
@@ -101,7 +118,7 @@ class FrontFiles:
 
     def write(self, listings: Sequence[Listing], final: bool = False, **notes: Any) -> None:
         """The `final` write names the netlists 0.v, 1.v, ... `notes` join front.json's fields."""
-        stems = [hashlib.sha256(each.verilog.encode()).hexdigest()[:12] for each in listings]
+        stems = [each.digest for each in listings]
         self._publish(listings, stems, notes)
         if final:
             self._publish(listings, [str(number) for number in range(len(listings))], notes)
@@ -111,16 +128,18 @@ class FrontFiles:
     ) -> None:
         records = []
         for stem, each in zip(stems, listings, strict=True):
-            if stem not in self._written:
-                write_atomically(self.folder / DESIGNS / f"{stem}.v", each.verilog)
-                write_atomically(self.folder / DESIGNS / f"{stem}.json", each.details)
+            for ending, text in each.files.items() if stem not in self._written else ():
+                write_atomically(self.folder / DESIGNS / f"{stem}{ending}", text)
             figures = each.measures.figures()
             records.append({**figures, "netlist": f"{DESIGNS}/{stem}.v", **each.fields})
+            if each.layout:
+                records[-1] |= {key: f"{DESIGNS}/{stem}{x}" for key, x in _LAYOUT_FILES.items()}
+                records[-1] |= each.layout.figures
         front = {"format": FrontFile.FORMAT, "version": version("rl-hw-opt"), **self._header}
         front |= {**notes, "designs": records}
         write_atomically(self.folder / FRONT_FILE, json.dumps(front, indent=1) + "\n")
         wanted = {self.folder / record["netlist"] for record in records}
         for stale in self._listed - wanted:
-            stale.unlink(missing_ok=True)
-            stale.with_suffix(".json").unlink(missing_ok=True)
+            for ending in (stale.suffix, ".json", *_LAYOUT_FILES.values()):
+                stale.with_suffix(ending).unlink(missing_ok=True)
         self._written, self._listed = set(stems), wanted

@@ -11,6 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.files import write_atomically
+from rl_hw_opt.hardware.placement.layout import Layout
+from rl_hw_opt.hardware.results.floor_drawing import FloorDrawing, draw_floor
 from rl_hw_opt.hardware.results.front_file import PICTURE_FILE, REPORT_FILE, FrontFile, GoalRecord
 from rl_hw_opt.hardware.results.outcomes import Checked, YosysResults, remarks_on
 from rl_hw_opt.hardware.results.plot import plot_front
@@ -55,6 +57,11 @@ class Detail(NamedTuple):
     path: Sequence[PathRow]
     cells: Sequence[CellGroup]
     more: Any = None
+    layout: Layout | None = None
+
+    @property
+    def floor(self) -> FloorDrawing | None:
+        return draw_floor(self.layout, {step.net for step in self.path}) if self.layout else None
 
 
 @dataclass(frozen=True)
@@ -68,6 +75,7 @@ class Page:
     clocked: bool  # whether a delay is a clock period
     driver: str
     wire_model: str | None
+    placement: str | None  # what a note says of it
     power_library: str | None  # its name, if power is stated on another corner
 
     def write(self, folder: Path, template: str = "page.html.jinja", **values: Any) -> Path:

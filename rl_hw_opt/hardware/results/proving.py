@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.hardware.chip.examining import Examined, examine
 from rl_hw_opt.hardware.chip.options import HandOff
-from rl_hw_opt.hardware.chip.staging import realise
+from rl_hw_opt.hardware.chip.staging import module_text
 from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.proof.check import check
@@ -72,7 +72,7 @@ class Prover:
             "checked_by": module.evidence,
             "trial": entry.trial,
         }
-        listing = Listing(module.verilog, module.measures, fields, details)
+        listing = Listing(module.verilog, module.measures, fields, details, module.layout)
         return Proven(replace(entry, measures=module.measures), module, listing)
 
     def front(self, entries: Iterable[Entry]) -> list[Proven]:
@@ -80,7 +80,7 @@ class Prover:
         entries = list(entries)
         passed = [proven for entry in entries if (proven := self.prove(entry))]
         self._known = {entry.netlist: self._known[entry.netlist] for entry in entries}
-        if self._hand_off.stages > 1:  # Registers change which designs are best.
+        if self._hand_off.stages > 1 or self._problem.technology:  # Either changes which are best.
             ranked = [self._as_ranked(each.entry) for each in passed]
             best = set(Front(ranked))
             passed = [each for each, entry in zip(passed, ranked, strict=True) if entry in best]
@@ -94,11 +94,18 @@ class Prover:
 
     def _examine(self, entry: Entry) -> tuple[Examined, str] | None:
         problem, wanted, design = self._problem, self._hand_off, entry.design
-        verilog = realise(problem, entry.netlist, wanted).verilog
+        verilog = module_text(problem, entry.netlist, wanted)
         outline = design.outline if design else None
         try:
             module = examine(
-                problem, verilog, "the netlist", outline, wanted.stages, wanted.enable, self._drawn
+                problem,
+                verilog,
+                "the netlist",
+                outline,
+                wanted.stages,
+                wanted.enable,
+                self._drawn,
+                entry.netlist.spots,
             )
         except (NotProven, InputError) as error:
             self.failures.append(f"A netlist is left out of the front: {str(error).rstrip('.')}.")

@@ -8,6 +8,7 @@ from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.chip.examining import Examined, examine
 from rl_hw_opt.hardware.netlist.flat_reader import read_netlist_file
 from rl_hw_opt.hardware.netlist.outline import Outline
+from rl_hw_opt.hardware.placement.layout import PLACEMENT
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.proof.logic import NotProven
 from rl_hw_opt.hardware.results.folder import StoredDesign, StoredFront
@@ -34,7 +35,15 @@ class Rechecked(NamedTuple):
 def recheck(problem: Problem, netlist: Path, claim: Claim) -> Rechecked:
     try:
         text, outline = read_netlist_file(netlist), claim.outline()
-        module = examine(problem, text, str(netlist), outline, claim.stages, claim.enable)
+        module = examine(
+            problem,
+            text,
+            str(netlist),
+            outline,
+            claim.stages,
+            claim.enable,
+            placement=netlist.with_suffix(PLACEMENT),
+        )
         if claim.checked_by == "proof" != module.evidence:
             raise NotProven("its outline is missing")
     except (NotProven, InputError) as error:

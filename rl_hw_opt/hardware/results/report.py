@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from rl_hw_opt.hardware.chip.examining import Examined
-from rl_hw_opt.hardware.eda.baseline import Baseline
 from rl_hw_opt.hardware.eda.rtl import expression
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.results import drawings
+from rl_hw_opt.hardware.results.baseline import BlockBaseline
 from rl_hw_opt.hardware.results.folder import FrontWriter, StoredDesign, StoredFront
 from rl_hw_opt.hardware.results.front import staircase
 from rl_hw_opt.hardware.results.named_path import named_path
@@ -60,7 +60,7 @@ def report_block(
     """Each netlist is proven from its file, unless `designs` has the proofs already."""
     check_report_is_ours(stored.path.parent)
     with locked(stored.path.parent, "front"):
-        with Baseline(problem, baseline_seconds, stored.hand_off.stages) as baseline:
+        with BlockBaseline(problem, baseline_seconds, stored.hand_off.stages) as baseline:
             designs = designs or [recheck_design(stored, each, problem) for each in stored.designs]
             baseline.wait()
         yosys = YosysResults.of(baseline)
@@ -91,6 +91,7 @@ def render_report(
         clocked=stored.hand_off.stages > 1,
         driver=problem.library.cells[problem.driver].name,
         wire_model=problem.wire_load.name if problem.wire_load else None,
+        placement=problem.technology.describe(problem.floorplan) if problem.technology else None,
         power_library=problem.power_library.name if problem.conditions.power_library else None,
     )
     values = {"expression": expression(problem.function), "frame": drawings}
@@ -125,4 +126,6 @@ def _detail(module: Examined) -> Detail:
         "tree": outline and adders and drawings.draw_tree(problem, module.logic, outline, path),
         "prefix": outline and outline.prefix and drawings.draw_prefix(outline),
     }
-    return Detail(named_path(module), cell_groups((c.name, c.area) for c in cells), more)
+    return Detail(
+        named_path(module), cell_groups((c.name, c.area) for c in cells), more, module.layout
+    )

@@ -11,12 +11,14 @@ from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.arithmetic.function import Function
 from rl_hw_opt.hardware.arithmetic.heap import make_heap
 from rl_hw_opt.hardware.arithmetic.tree import Counts, illegal_columns, leftover
+from rl_hw_opt.hardware.floorplan import ANY_SIDE
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.search.design import Design, Genome, Plan
 from rl_hw_opt.hardware.search.genes import from_stored, to_stored
 from rl_hw_opt.hardware.search.kernels import building, state
 from rl_hw_opt.hardware.search.kernels.encoding import is_negated, output_literal, signal_of
 from rl_hw_opt.hardware.search.matching.palette import Palette, palette_for
+from rl_hw_opt.hardware.search.positions import take_spots
 from rl_hw_opt.hardware.search.record import BlockLayout, CircuitRecord
 from rl_hw_opt.hardware.timing.measure import measure
 
@@ -74,12 +76,15 @@ class BlockCircuit(CircuitRecord):
     """The record for the problem's own function."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.palette, function = problem, palette_for(problem), problem.function
+        self.palette, function = palette_for(problem), problem.function
         self.digest = genome_digest(self.palette, function)
         ports = np.zeros(1 + function.input_count + function.port_width, state.PORT)
         inputs, outputs = np.split(ports[1:], [function.input_count])
         inputs["driver"], inputs["arrival"] = self.palette.driver, problem.arrivals
         outputs["load"], outputs["margin"] = problem.loads[:, None], problem.margins[:, None]
+        bits = (bit for own in problem.port_bits().values() for bit in own)
+        if problem.technology:
+            ports["sides"][1:] = [problem.floorplan.sides.get(bit, ANY_SIDE) for bit in bits]
         super().__init__(problem, self.palette, ports, function.input_count)
         self._read_outputs = np.array(function.read_outputs, np.int32)
         self._booth: bool | None = None  # which heap the columns are laid out for
@@ -107,7 +112,9 @@ class BlockCircuit(CircuitRecord):
 
     def load(self, design: Design) -> None:
         self._lay_out_heap(design.booth)
-        self.load_genes(from_stored(design.genome.genes, self.palette.styles))
+        genes = from_stored(design.genome.genes, self.palette.styles)
+        take_spots(genes, design.netlist, design.genome.literals)
+        self.load_genes(genes)
 
     def finish(self, plan: Plan, genes: np.ndarray) -> Design:
         netlist, literals = self.to_netlist(genes)

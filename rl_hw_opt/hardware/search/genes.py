@@ -48,6 +48,8 @@ class NewGene(NamedTuple):
     option: tuple[int, ...] = (0,) * state.MAX_GATES
     block: int = state.NO_BLOCK
     pinned: int = 0
+    x: float = state.NOWHERE
+    y: float = state.NOWHERE
 
     def reading(self, literals: Sequence[int], nets: Sequence[int]) -> "NewGene":
         inputs = (*literals, *self.input[len(literals) :])
@@ -76,6 +78,7 @@ def from_stored(stored: np.ndarray, styles: np.ndarray) -> np.ndarray:
     """The genes of block 0. Cells that were not stored get their usual size."""
     genes = np.zeros(len(stored), GENE)
     _words(genes)[:, _STORED_WORDS] = _words(stored)
+    genes["x"] = genes["y"] = state.NOWHERE
     genes["option"][:, STORED_GATES:] = styles["gate"]["option"][genes["style"], STORED_GATES:]
     return genes
 

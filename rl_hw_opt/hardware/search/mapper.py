@@ -68,6 +68,7 @@ class Mapper:
 
     def construct(self, plan: Plan, effort: Effort, splits: np.ndarray = NO_SPLITS) -> Design:
         self.circuit.build(plan, effort, splits)
+        self.circuit.place()
         return self.circuit.finish(plan, self.circuit.save())
 
     def at_level(self, counts: Counts, booth: bool, level: int) -> Design:
@@ -115,10 +116,16 @@ class Mapper:
         effort = EFFORT_LEVELS[1 + (k > 0.5) + (k > 2.0)][0]
         if design.genome.digest != self.circuit.digest:
             self.circuit.build(plan, effort)
-            return
-        self.circuit.load(design)
-        if plan.ripple != design.ripple or not np.array_equal(plan.counts, design.counts):
-            self.circuit.build(plan, effort._replace(fanout=64), afresh=False)
+        else:
+            self.circuit.load(design)
+            if plan.ripple != design.ripple or not np.array_equal(plan.counts, design.counts):
+                self.circuit.build(plan, effort._replace(fanout=64), afresh=False)
+        self.circuit.place()
+
+    def placed(self, design: Design) -> Design:
+        """A design that was found without a placement, for a problem that has one."""
+        self.resume(design, design.plan, 1.0)
+        return self.circuit.finish(design.plan, self.circuit.save())
 
     def burst(
         self,

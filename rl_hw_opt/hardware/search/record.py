@@ -13,8 +13,10 @@ from rl_hw_opt.hardware.search.kernels.annealing import SweepSettings
 from rl_hw_opt.hardware.search.kernels.exporting import to_netlist
 from rl_hw_opt.hardware.search.kernels.final_adder import key_count
 from rl_hw_opt.hardware.search.kernels.moves import Remaps
+from rl_hw_opt.hardware.search.kernels.placing import Placed, measure_wires
 from rl_hw_opt.hardware.search.kernels.pulses import Pulses
 from rl_hw_opt.hardware.search.matching.palette import Palette
+from rl_hw_opt.hardware.search.positions import describe_floor, place_nodes, with_wires
 from rl_hw_opt.hardware.timing.measure import Measures
 from rl_hw_opt.hardware.timing.power import MICROWATTS_PER_FJ_MHZ
 
@@ -58,6 +60,7 @@ class CircuitRecord:
         inputs: int,
         stimulus: Stimulus | None = None,
     ) -> None:
+        self.problem = problem
         self.header = header = np.zeros(1, state.CIRCUIT)
         self.arrays: dict[str, np.ndarray] = {}
         header["input_count"], header["output_count"] = inputs, len(ports) - 1 - inputs
@@ -134,6 +137,17 @@ class CircuitRecord:
         self.reserve(_with_growth(int(genes["id"].max()) + 1))
         building.load(self.header, genes, len(self.arrays["blocks"]))
 
+    def place(self) -> None:
+        """With a LEF, make wires follow the nodes' positions until another circuit is loaded."""
+        if not self.problem.technology:
+            return
+        header, nodes = self.header, self.arrays["nodes"][: self.node_count]
+        place_nodes(nodes, self.arrays["ports"], self.problem.floorplan.aspect)
+        unit, count = float(header["inverter_area"][0]), int(nodes["alive"].sum())
+        self.allocate("density", describe_floor(header["floor"], self.problem, unit, count))
+        header["placed"], header["timed_with"] = 1, 0.0
+        header["area"] = nodes["area"] @ nodes["alive"]
+
     def save(self) -> np.ndarray:
         return building.save(self.header)
 
@@ -146,11 +160,21 @@ class CircuitRecord:
         """Sweep until at least `moves` were tried, and say how many were."""
         self.reserve(_with_growth(self.node_count))
         remaps: Remaps = True if self.header["has_glue"][0] else None
-        return annealing.anneal(self.header, settings, moves, remaps)
+        placed: Placed = True if self.header["placed"][0] else None
+        return annealing.anneal(self.header, settings, moves, remaps, placed)
 
     def to_netlist(self, genes: np.ndarray) -> tuple[Netlist, np.ndarray]:
-        """The netlist, and the netlist's literal for each signal."""
-        return to_netlist(self.header, genes)
+        """The netlist, and the netlist's literal for each signal.
+
+        A circuit with positions gives the netlist its wires, and holds these genes afterwards.
+        """
+        netlist, literals = to_netlist(self.header, genes)
+        if self.header["placed"][0]:
+            self.load_genes(genes)
+            self.place()
+            measure_wires(self.header)
+            netlist = with_wires(netlist, literals, genes, self.arrays, self.header["floor"][0])
+        return netlist, literals
 
     def allocate(self, name: str, length: int) -> np.ndarray:
         """Give a span a new array of zeros. Pages that are never touched cost no memory."""

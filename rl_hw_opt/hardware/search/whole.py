@@ -58,6 +58,9 @@ class Surroundings(NamedTuple):
     margins: ArrayLike  # ns added to an output's arrival; minus infinity if it is not timed
     margin_by_slew: ArrayLike  # and ns more for each ns of its slew
     stimulus: Stimulus | None = None  # of the inputs, for power, unless they are random
+    # With a placement, for each input and then each output: see `state.PORT`.
+    sides: ArrayLike = 0
+    partners: ArrayLike = 0
 
 
 class TunedBlock(NamedTuple):
@@ -136,6 +139,7 @@ class WholeCircuit:
         record, cooling = self.load(start), COOLING._replace(block_heat=block_heat)
         genes, k = cool(record, objective, budget, seed, heat, stopped, cooling=cooling)
         record.load_genes(genes)
+        record.place()
         netlist, literals = record.to_netlist(genes)
         return Tuned(netlist, estimate(record), self._describe(genes, literals.tolist()), k, genes)
 
@@ -153,6 +157,7 @@ class WholeCircuit:
         record.allocate("decoders", buckets)
         record.lay_out(self._layouts)
         record.load_genes(self._genes if start is None else start.genes)
+        record.place()
         return record
 
     def _describe(self, genes: np.ndarray, by_signal: list[int]) -> tuple[TunedBlock, ...]:
@@ -192,4 +197,5 @@ def _ports(surroundings: Surroundings, drivers: list[int], output_count: int) ->
     for name, given in zip(("load", "margin", "margin_by_slew"), surroundings[2:5], strict=True):
         values = np.asarray(given, float)
         outputs[name] = values[:, None] if values.ndim == 1 else values
+    ports["sides"][1:], ports["partner"][1:] = surroundings.sides, surroundings.partners
     return ports

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from rl_hw_opt.hardware.netlist.outline import Outline
+from rl_hw_opt.hardware.placement.layout import Layout, PlacementSource, Placer
 from rl_hw_opt.hardware.proof.derivation import Derivation, follow
 from rl_hw_opt.hardware.proof.logic import Logic
 from rl_hw_opt.hardware.proof.whole import CEC_SECONDS, BlockOutline, GlueCheck, prove_whole
@@ -59,6 +60,7 @@ class ProvenDesign:
     read: ReadBack
     timing: DesignTiming
     glue_check: GlueCheck
+    layout: Layout | None
 
     @property
     def measures(self) -> Measures:
@@ -75,7 +77,12 @@ class DesignProver:
         self._followed: dict[Derivation, Partition] = {}
 
     def prove(
-        self, verilog: str, guide: ProofGuide, source: Path | str, seconds: float = CEC_SECONDS
+        self,
+        verilog: str,
+        guide: ProofGuide,
+        source: Path | str,
+        seconds: float = CEC_SECONDS,
+        placement: PlacementSource = None,
     ) -> ProvenDesign:
         """Raises `NotProven`, or `InputError` if the text is no netlist."""
         if guide.derivation not in self._followed:
@@ -85,5 +92,17 @@ class DesignProver:
         check = prove_whole(
             cut, logic, read.starts, read.pins, guide.outlines, read.net_names, seconds
         )
+        read, layout = placed(self.timer, read, placement)
         timing = self.timer.time(read.netlist, glitches=True)
-        return ProvenDesign(verilog, guide, cut, read, timing, check)
+        return ProvenDesign(verilog, guide, cut, read, timing, check, layout)
+
+
+def placed(
+    timer: DesignTimer, read: ReadBack, placement: PlacementSource = None
+) -> tuple[ReadBack, Layout | None]:
+    """With a LEF, the netlist has the wires of its layout."""
+    if not timer.shell.problem.technology:
+        return read, None
+    placer = Placer(timer.shell.problem, read.module, read.numbers, read.netlist, timer.for_placer)
+    layout = placer.lay_out(placement)
+    return replace(read, netlist=layout.logic), layout

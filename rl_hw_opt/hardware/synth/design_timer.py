@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_hw_opt.hardware.activity.stimulus import Stimulus, random_stimulus
+from rl_hw_opt.hardware.floorplan import ANY_SIDE
 from rl_hw_opt.hardware.liberty.cell import Floats
 from rl_hw_opt.hardware.liberty.storage import FlipFlop
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
 from rl_hw_opt.hardware.netlist.simulate import simulate_planes
+from rl_hw_opt.hardware.placement.criticality import Timing
 from rl_hw_opt.hardware.synth.flip_flops import reset_pin
 from rl_hw_opt.hardware.synth.periods import NEVER, path_groups
 from rl_hw_opt.hardware.synth.shell import Shell
@@ -47,6 +49,8 @@ class Boundary(NamedTuple):
     margins: Floats
     margin_by_slew: Floats
     stimulus: Stimulus | None  # of the inputs, if it is the user's and a search weighs power
+    sides: np.ndarray  # these two are by input and then by end, as in the annealer's `PORT`
+    partners: np.ndarray
 
 
 class DesignTimer:
@@ -78,6 +82,17 @@ class DesignTimer:
         )
 
     def time(self, netlist: Netlist, glitches: bool = False) -> DesignTiming:
+        timing, by_group = self._without_power(netlist)
+        at_corner = self._at_power_corner or self
+        timed = (timing.nets, by_group) if at_corner is self else at_corner._timed(netlist)
+        glitches = glitches or self._problem.counts_glitches
+        power, timed_power = at_corner._powers(netlist, *timed, glitches)
+        return timing._replace(
+            measures=timing.measures._replace(power=power, timed_power=timed_power)
+        )
+
+    def _without_power(self, netlist: Netlist) -> tuple[DesignTiming, list[Floats]]:
+        """Also gives each group's arrivals."""
         problem, gates, ends = self._problem, timer.Gates.of(netlist), netlist.output_nets
         check_timed(problem, netlist)
         flops = self._flops(netlist)
@@ -106,12 +121,18 @@ class DesignTimer:
             problem.tables, gates, nets, problem.driver, self.shell.input_count,
             problem.conditions.max_fanout or 0,
         )  # fmt: skip
-        at_corner = self._at_power_corner or self
-        timed = (nets, by_group) if at_corner is self else at_corner._timed(netlist)
-        power, timed_power = at_corner._powers(netlist, *timed, glitches or problem.counts_glitches)
-        measures = Measures.of(round(area, 6), period, power, violation, timed_power=timed_power)
+        measures = Measures(round(area, 6), period, 0.0, violation)
         end_periods = periods.max(axis=(0, 2), initial=-np.inf)
-        return DesignTiming(measures, nets, arrivals, slacks, end_slacks, end_periods, critical_end)
+        times = arrivals, slacks, end_slacks, end_periods
+        return DesignTiming(measures, nets, *times, critical_end), by_group
+
+    def for_placer(self, netlist: Netlist) -> Timing:
+        timing, _ = self._without_power(netlist)
+        nets = timing.nets
+        nets["arrival"] = np.where(
+            nets["arrival"] > NEVER / 2, nets["arrival"], timing.arrivals[:, None]
+        )
+        return Timing(timing.measures.delay, nets, timing.slacks, netlist.output_nets)
 
     def boundary(self, netlist: Netlist, period: float) -> Boundary:
         """What gives this netlist, and any like it, its true slacks against `period`."""
@@ -131,7 +152,21 @@ class DesignTimer:
         margins = worst - latest + setups - by_slew * slews
         is_known = self.shell.activity and self._problem.counts_glitches
         stimulus = self.settled(netlist).of_rows(self.inputs) if is_known else None
-        return Boundary(self.drivers, np.max(starts, axis=0), loads, margins, by_slew, stimulus)
+        arrivals, places = np.max(starts, axis=0), self._places()
+        return Boundary(self.drivers, arrivals, loads, margins, by_slew, stimulus, *places)
+
+    def _places(self) -> np.ndarray:
+        """A port lies on some sides of the die. A register's pins lie where the register does."""
+        shell, wanted = self.shell, self.shell.problem.floorplan.sides
+        sides, partners = places = np.zeros((2, shell.input_count + len(shell.ends)), int)
+        for first, direction in ((0, "input"), (shell.input_count, "output")):
+            names = shell.module.bit_names(direction)
+            sides[first : first + len(names)] = [wanted.get(name, ANY_SIDE) for name in names]
+        registers = shell.first_register + np.arange(len(self.data_ends))
+        data = shell.input_count + self.data_ends
+        partners[registers] = 1 + data  # Node 0 is the constant.
+        partners[data] = partners[data + 2] = 1 + registers
+        return places
 
     def settled(self, netlist: Netlist) -> Stimulus:
         """Every net's values in the cycles on which timed power is simulated."""

@@ -20,7 +20,7 @@ _AT_ONCE = 2  # While ABC compares one netlist, Python reads the next.
 
 def listing(design: ProvenDesign) -> Listing:
     fields = {"cells": len(design.read.cells), "checked_by": "proof", "form": design.guide.form}
-    return Listing(design.verilog, design.measures, fields, design.guide.to_text())
+    return Listing(design.verilog, design.measures, fields, design.guide.to_text(), design.layout)
 
 
 class FrontProver:
@@ -76,6 +76,7 @@ class FrontProver:
             blocks=stored_blocks(candidate.outlines()),
             fates=[(fate.block, fate.note) for fate in arrangement.fates],
         )
-        proven = self._prover.prove(write_design(self.shell, candidate.netlist), guide, "netlist")
+        verilog = write_design(self.shell, netlist := candidate.netlist)
+        proven = self._prover.prove(verilog, guide, "netlist", placement=netlist.spots)
         self.seconds_each = time.monotonic() - started
         return proven

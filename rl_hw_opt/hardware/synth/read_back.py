@@ -27,6 +27,8 @@ class ReadBack:
     net_names: dict[int, str]
     gate_names: list[str]
     cells: list[tuple[str, float]]  # the name and area of each instance's cell; 0 for a macro's
+    module: FlatModule
+    numbers: dict[int, int]  # the netlist's net for each of the module's that something drives
 
 
 def read_back(shell: Shell, text: str, source: str) -> ReadBack:
@@ -81,7 +83,9 @@ class _Reader:
                 outputs[pin.end] = pin.net
         net_names = {number: self.flat.net_names[net] for net, number in self.numbers.items()}
         netlist = Netlist.from_gates(gates, outputs, next(self._spare))
-        return ReadBack(netlist, self.starts, pins, net_names, names, self.cells)
+        return ReadBack(
+            netlist, self.starts, pins, net_names, names, self.cells, self.flat, self.numbers
+        )
 
     def number(self, net: int) -> int:
         if (origin := self.flat.origin(net)) not in self.numbers:

@@ -70,7 +70,12 @@ class DesignSearch:
         self.raced: list[Candidate] = []  # Their blocks were not searched, so they are no starts.
 
     def front(self) -> list[Candidate]:
-        return well_spread([*self.starts, *self.raced], self.goal)
+        return well_spread(self._comparable([*self.starts, *self.raced]), self.goal)
+
+    def _comparable(self, candidates: list[Candidate]) -> list[Candidate]:
+        """With a LEF, a netlist that is not yet placed would seem faster than it is."""
+        placed = [each for each in candidates if each.tuned and self.shell.problem.technology]
+        return placed or candidates
 
     def construct(self, seconds: float | None) -> None:
         """Build every form with no search. `seconds` is all that the whole job has."""
@@ -119,8 +124,8 @@ class DesignSearch:
             self.starts |= dict.fromkeys(made)
 
     def _best(self, objective: Objective, variants: Sequence[Variant] = ()) -> Candidate:
-        own = (each for each in self.starts if each.variant in (variants or self.variants))
-        return min(own, key=lambda each: each.promise(objective))
+        own = [each for each in self.starts if each.variant in (variants or self.variants)]
+        return min(self._comparable(own), key=lambda each: each.promise(objective))
 
     def _keep_forms(self, candidates: Iterable[Candidate], near: float, most: int) -> None:
         """Keep the forms that are `near` the best somewhere along the front, the winners first."""

@@ -66,6 +66,10 @@ class Shell:
                 kinds[kind] = bind(problem, each)
             self.bindings.append(kinds[kind])
         self.launched = _launched(problem.library)
+        if technology := problem.technology:
+            technology.check_has(flop.name for each in kinds.values() for flop in each.flops)
+            for box in module.black_boxes:
+                technology.macro(box.cell)
 
     def with_problem(self, problem: Problem) -> "Shell":
         """The same design, for its problem at another corner or with glitches counted."""
@@ -98,6 +102,7 @@ class Shell:
             wire_load=_wire_load(module, library, conditions),
         )
         problem = Problem(adder(1), with_launchers(library), own)
+        problem.put_ports_on(conditions.port_sides, {x.name: x.bit_names for x in module.ports})
         driver = library.cells[problem.driver].name
         if corner:
             problem.state_power_on(with_launchers(aligned(library, corner, problem.avoids)))
@@ -196,8 +201,10 @@ def _launched(library: Library) -> dict[int, tuple[FlipFlop, StorageOutput]]:
 def _wire_load(module: Module, library: Library, conditions: Conditions) -> str | None:
     """Where a library selects its model by area, that goes by a guess at the whole design's."""
     models, asked = library.wire_loads, conditions.wire_load
-    if conditions.wire_capacitance is not None or not (
-        asked == BY_AREA or not (asked or models.default)
+    if (
+        conditions.lef
+        or conditions.wire_capacitance is not None
+        or not (asked == BY_AREA or not (asked or models.default))
     ):
         return asked
     gates = len(module.graph.nodes) + _GATES_PER_REGISTER * len(module.registers)

@@ -15,6 +15,7 @@ from rl_hw_opt.hardware.chip.hand_off_files import (
     modules_in,
 )
 from rl_hw_opt.hardware.netlist.flat_reader import read_netlist_file
+from rl_hw_opt.hardware.placement.layout import PLACEMENT
 from rl_hw_opt.hardware.problem_record import Sources
 from rl_hw_opt.hardware.proof.logic import NotProven
 from rl_hw_opt.hardware.results.front_file import HANDOFF_FOLDER, DesignRecord
@@ -52,7 +53,8 @@ class _Rechecker:
         figures: Mapping[str, float],
     ) -> RecheckedDesign:
         try:
-            proven = self._prover.prove(read_netlist_file(netlist), guide(), netlist)
+            text, placement = read_netlist_file(netlist), netlist.with_suffix(PLACEMENT)
+            proven = self._prover.prove(text, guide(), netlist, placement=placement)
         except (NotProven, InputError) as error:
             changed = self.shell.module.digest != self.sources.rtl.digest
             cause = "; the RTL has changed since it was made" * changed

@@ -10,7 +10,7 @@ import numpy as np
 
 from rl_hw_opt.hardware.liberty.library import Library
 from rl_hw_opt.hardware.liberty.wire_loads import WireLoad
-from rl_hw_opt.hardware.problem import OUTPUT_PORT, Problem
+from rl_hw_opt.hardware.problem import CLOCK_PORT, ENABLE_PORT, OUTPUT_PORT, Problem
 from rl_hw_opt.hardware.tcl.syntax import tcl_word
 from rl_hw_opt.hardware.timing.constraints import (
     Clock,
@@ -21,7 +21,6 @@ from rl_hw_opt.hardware.timing.constraints import (
     Ports,
 )
 
-CLOCK_PORT, ENABLE_PORT = "clk", "en"
 _LOAD_EACH_NET = """\
 # This stands in for wires that are not laid out. Remove it when you have real parasitics.
 foreach net [get_nets *] {{

@@ -27,6 +27,7 @@ NET = np.dtype(
     ],
     align=True,
 )
+_NO_WIRES = np.zeros((0, 2))
 
 
 class Gates(NamedTuple):
@@ -35,10 +36,12 @@ class Gates(NamedTuple):
     cells: Ints
     inputs: Ints
     outputs: Ints
+    wires: Floats  # by net, from a placement; or else empty
 
     @staticmethod
     def of(netlist: Netlist) -> "Gates":
-        return Gates(netlist.cells, netlist.inputs, netlist.outputs)
+        wires = _NO_WIRES if netlist.wires is None else netlist.wires
+        return Gates(netlist.cells, netlist.inputs, netlist.outputs, wires)
 
 
 @inline
@@ -82,6 +85,9 @@ def load_nets(
         net = nets[index]
         row = min(net.fanout, len(wires) - 1)
         net.resistance, net.branch_cap = wires[row, 1], wires[row, 0] / max(row, 1)
+        if len(gates.wires):
+            net.resistance = gates.wires[index, 1]
+            net.branch_cap = gates.wires[index, 0] / max(net.fanout, 1)
         for edge in range(2):
             net.load[edge] += net.branch_cap * net.fanout
             net.arrival[edge] = -np.inf

@@ -7,8 +7,6 @@ from ray.tune.utils import flatten_dict
 from rich.console import Console
 from rich.table import Table
 
-from rl_hw_opt.hardware.arithmetic.function import multiplier
-from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.results.front import Entry, staircase
 from rl_hw_opt.learning.training.fronts import FrontCollector, ProblemFront
 from rl_hw_opt.learning.training.run_folder import POOL_FILE
@@ -24,22 +22,27 @@ def default_polish_seconds(training_seconds: float) -> float:
 def polish(collector: FrontCollector, seconds: float) -> None:
     """Search on from each front's designs. Netlists from Yosys hold nothing to search on."""
     from rl_hw_opt.hardware.search.campaign.explore import Goal, explore
+    from rl_hw_opt.hardware.search.campaign.warm_up import warm_up
 
     fronts = [kept for kept in collector.fronts.values() if any(e.design for e in kept.front)]
     if not fronts or not seconds:
         return
     print(f"Polishing for {seconds:.0f} s.", flush=True)
-    explore(Problem(multiplier(4)), moves=1, workers=1)  # Compiling is not taken from the budget.
     for kept in fronts:
+        warm_up(kept.placed or kept.problem)  # Compiling is not taken from the budget.
         weight_power = kept.settings.weight_power / (kept.settings.weight_area or 1)
         designs = explore(
-            kept.problem,
+            kept.placed or kept.problem,
             seconds=seconds / len(fronts),
             goal=Goal(weight_power=weight_power),
             starts=[entry.design for entry in kept.front if entry.design],
         )
-        for design in designs:
-            kept.front.add(Entry.of(design, "polish"))
+        entries = [Entry.of(design, "polish") for design in designs]
+        if kept.placed:
+            print(f"Placed designs: {kept.write_placed(entries)}", flush=True)
+            continue
+        for entry in entries:
+            kept.front.add(entry)
         kept.write()
 
 

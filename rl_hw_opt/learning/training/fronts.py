@@ -24,6 +24,7 @@ from rl_hw_opt.learning.training.run_folder import Storage
 from rl_hw_opt.scratch import Scratch
 
 POLL_SECONDS = 2.0
+PLACED_FOLDER = "placed"
 REFERENCE_FACTOR = 1.5  # Hypervolume's corner, over the start's largest area and delay.
 _REST = 5  # Checking netlists takes at most a sixth of a core from training.
 _POOL_TIMEOUT = 60.0
@@ -59,9 +60,15 @@ class ProblemFront:
     """One problem's front, beginning with what its folder already holds."""
 
     def __init__(
-        self, storage: Storage, problem: Problem, settings: Any, start: list[Measures]
+        self,
+        storage: Storage,
+        problem: Problem,
+        settings: Any,
+        start: list[Measures],
+        placed: Problem | None = None,
     ) -> None:
         self.problem, self.settings, self.start = problem, settings, start
+        self.placed = placed  # the same problem with a LEF, for the polish
         self.folder = _front_folder(storage, problem)
         self.reference = (
             REFERENCE_FACTOR * max(measures.area for measures in start),
@@ -74,9 +81,15 @@ class ProblemFront:
             self.reference = tuple(stored.fields.get("hypervolume_reference", self.reference))
         self.listed: list[Entry] = list(self.front)
         library = settings.library
-        self._writer = FrontWriter(
-            self.folder, problem, library if isinstance(library, list) else [library]
-        )
+        self._library = library if isinstance(library, list) else [library]
+        self._writer = FrontWriter(self.folder, problem, self._library)
+
+    def write_placed(self, entries: list[Entry]) -> Path:
+        """A front of its own, since the environment measures otherwise. Gives its report."""
+        assert self.placed
+        writer = FrontWriter(self.folder / PLACED_FOLDER, self.placed, self._library)
+        writer.write(entries, final=True)
+        return report_written(writer, 0)
 
     def write(self, final: bool = False) -> None:
         start = [measures._asdict() for measures in self.start]
@@ -104,7 +117,9 @@ class FrontCollector:
             starts = _start_measures(settings, plan.prepared)
             for each in plan.prepared.benchmarks:
                 if (key := each.problem.key) in starts and key not in self.fronts:
-                    kept = ProblemFront(self.storage, each.problem, each.settings, starts[key])
+                    kept = ProblemFront(
+                        self.storage, each.problem, each.settings, starts[key], each.placed
+                    )
                     # A new mapping, since the thread may be reading the old one.
                     self.fronts = self.fronts | {key: kept}
         return {key: self.fronts[key].reference for key in plan.problems}

@@ -88,6 +88,8 @@ def begin(
         if not limit.may_construct(len(made)) and len(made) > 1:  # A front has two ends.
             break
         made[index] = construct(index)
+    if problem.technology:
+        starts = [mapper.placed(x) if x.netlist.wires is None else x for x in starts]
     return Findings([made[index] for index in sorted(made)], list(starts)), limit
 
 

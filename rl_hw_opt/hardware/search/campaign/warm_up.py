@@ -30,8 +30,9 @@ def _example(annotation: Any) -> object:
 
 def annealer_compiled_alongside(mapper: Mapper) -> AbstractContextManager[None]:
     """The annealer is half of all the compiling, and is the last kernel that a search needs."""
-    _, *settings, _, _ = anneal.__annotations__.values()
-    arguments = mapper.circuit.header, *map(_example, settings), None
+    _, *settings, _, _, _ = anneal.__annotations__.values()
+    placed = True if mapper.problem.technology else None
+    arguments = mapper.circuit.header, *map(_example, settings), None, placed
     return compiled_alongside(anneal, tuple(map(numba.typeof, arguments)))
 
 
@@ -41,7 +42,8 @@ def warm_up(real: Problem) -> float:
     Returns the seconds that this took if anything was compiled, and else 0.
     """
     started = time.monotonic()
-    problem = Problem(multiplier(4), real.library, real.conditions.for_cells_only())
+    zeros = np.zeros(8)
+    problem = real.for_block(multiplier(4), zeros, zeros + real.conditions.output_load, zeros)
     mapper = Mapper(problem)
     with watched_compilation() as watcher, annealer_compiled_alongside(mapper):
         plan, _ = first_plans(problem.function, booth=False)[0]

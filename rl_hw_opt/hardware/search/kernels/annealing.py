@@ -13,6 +13,7 @@ from rl_hw_opt.hardware.search.kernels.compressing import slot_literal
 from rl_hw_opt.hardware.search.kernels.editing import commit, settle, undo
 from rl_hw_opt.hardware.search.kernels.fanout_trees import order_trees_first, refresh_trees
 from rl_hw_opt.hardware.search.kernels.moves import Remaps, make_move, usual_move
+from rl_hw_opt.hardware.search.kernels.placing import Placed, refresh_wires, rewire, try_shifts
 from rl_hw_opt.hardware.search.kernels.power_prices import (
     accept_power,
     most_power_saved,
@@ -38,6 +39,7 @@ from rl_hw_opt.hardware.search.kernels.smooth_timer import (
 from rl_hw_opt.hardware.search.kernels.state import (
     ADDER,
     GLUE,
+    NO_STYLE,
     OUTPUT,
     REPEATER,
     Circuit,
@@ -110,7 +112,12 @@ def _is_worth_it(c: Circuit, settings: SweepSettings, allowance: float) -> bool:
 
 @inline
 def _try_move(
-    c: Circuit, index: int, settings: SweepSettings, temperature: float, remaps: Remaps
+    c: Circuit,
+    index: int,
+    settings: SweepSettings,
+    temperature: float,
+    remaps: Remaps,
+    placed: Placed,
 ) -> None:
     c.new_decoders = 0
     guide, weight = open_guide(settings.guide), c.total_weight
@@ -123,7 +130,10 @@ def _try_move(
         return
     settle(c)
     leeway = c.remapping.decoder_credit * c.new_decoders - math.log(1.0 - uniform(c))
-    is_kept = _is_worth_it(c, settings, temperature * leeway - size_change(c))
+    allowance = temperature * leeway - size_change(c)
+    if placed is not None:
+        allowance -= rewire(c)
+    is_kept = _is_worth_it(c, settings, allowance)
     if guide.is_on:
         gain = (
             settings.k * _delay_change(c, weight - c.total_weight) - size_change(c)
@@ -173,7 +183,7 @@ def _focus_on(c: Circuit, column: int) -> int:
 
 
 @helper
-def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps) -> int:
+def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps, placed: Placed) -> int:
     c.price = settings.k * c.area / c.delay
     # Glue's many shared nets let a sweep count one gain twice. If that lowered the total weight,
     # every later gain would seem larger.
@@ -208,8 +218,10 @@ def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps) -> int:
             if node.alive == 0 or (guide.is_on and node.role != role):
                 break
             if c.node_count - c.free_count + c.headroom < c.capacity:
-                _try_move(c, node.id, settings, temperature, remaps)
+                _try_move(c, node.id, settings, temperature, remaps, placed)
             tried += 1
+        if placed is not None and node.alive == 1 and node.style != NO_STYLE:
+            try_shifts(c, node, settings.k, glue_temperature, own_visits)
     if guide.is_on:
         end_sweep(c, guide)
         return max(tried, 1)  # so that a run ends even if every rate is 0
@@ -217,18 +229,24 @@ def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps) -> int:
 
 
 @kernel
-def anneal(circuit: np.ndarray, settings: SweepSettings, moves: int, remaps: Remaps) -> int:
+def anneal(
+    circuit: np.ndarray, settings: SweepSettings, moves: int, remaps: Remaps, placed: Placed
+) -> int:
     """Sweep until at least `moves` were tried, and say how many were. Ends fully timed."""
     c = open_circuit(circuit)
     _count_readers(c)
     tried = 0
     is_new = c.timed_with == 0.0
     if c.timed_with != settings.smoothing:
+        if placed is not None:
+            refresh_wires(c, settings.k)
         retime(c, settings.smoothing)
     if is_new and c.power_share > 0.0:
         count_power(c)
     while tried < moves and c.area > 0.0:
-        tried += _sweep(c, settings, remaps)
+        tried += _sweep(c, settings, remaps, placed)
+        if placed is not None:
+            refresh_wires(c, settings.k)
         retime(c, settings.smoothing)
         if c.power_share > 0.0:
             count_power(c)

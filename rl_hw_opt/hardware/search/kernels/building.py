@@ -59,7 +59,7 @@ from rl_hw_opt.jit import helper, kernel
 def _clear(c: Circuit) -> None:
     for index in range(c.node_count):
         c.nodes[index].alive = c.first_sink[net_of(index, 0)] = c.first_sink[net_of(index, 1)] = 0
-    c.node_count = c.free_count = 0
+    c.node_count = c.free_count = c.placed = 0
     c.latest = 0.0
     c.random = np.uint64(0x9E3779B97F4A7C15)
     c.delay, c.fanout_limit, c.timed_with = 30.0 * c.gate_delay, NO_LIMIT, 0.0

@@ -12,6 +12,7 @@ from rl_hw_opt.hardware.search.kernels.state import (
     NO_BLOCK,
     NO_LIMIT,
     NO_STYLE,
+    NOWHERE,
     OUTPUT,
     REPEATER,
     WIRE,
@@ -98,6 +99,7 @@ def reset_node(c: Circuit, index: int, role: int, kind: int) -> None:
     node.alive = node.derived = 1
     node.negate = node.pins = node.slots = node.column = node.ordinal = 0
     node.split = node.variant = 0
+    node.x = node.y = NOWHERE
     node.area = node.criticality = 0.0
     node.block, node.pinned = c.block.number if is_block_role(role) else NO_BLOCK, 0
     for i in range(MAX_INPUTS):
@@ -113,6 +115,7 @@ def reset_node(c: Circuit, index: int, role: int, kind: int) -> None:
         net.inverted = net.next_net = net.fanout = net.inner_fanout = net.uses = 0
         net.coupled = net.slot_readers = net.readers = 0
         net.max_load = net.max_slew = 1e30
+        net.length = 0.0
         for edge in range(2):
             net.cap[edge] = net.load[edge] = net.arrival[edge] = 0.0
             net.weight[edge] = net.slew[edge] = 0.0

@@ -104,9 +104,17 @@ def _sink_sensitivity(c: Circuit, sink: int) -> float:
     return node.sensitivity[sink_pin(sink), 0].weight + node.sensitivity[sink_pin(sink), 1].weight
 
 
+@inline
+def _rank(c: Circuit, sink: int, across: float, up: float) -> float:
+    """How far a sink lies in a direction. With no direction, how critical it is."""
+    if across == 0.0 and up == 0.0:
+        return _sink_sensitivity(c, sink)
+    return across * c.nodes[sink_node(sink)].x + up * c.nodes[sink_node(sink)].y
+
+
 @helper
 def add_branch(c: Circuit, node: Record, price: float) -> None:
-    """Put a net's less critical readers behind a new repeater."""
+    """Put a net's less critical readers, or those on one side, behind a new repeater."""
     output = below(c, c.styles[node.style].outputs) if node.style != NO_STYLE else 0
     net = net_of(node.id, output)
     count, sink = 0, c.first_sink[net]
@@ -116,9 +124,12 @@ def add_branch(c: Circuit, node: Record, price: float) -> None:
         sink = c.links[sink, 0]
     if count == 0:
         return
+    across = up = 0.0
+    if c.placed and uniform(c) < 0.5:
+        across, up = uniform(c) - 0.5, uniform(c) - 0.5
     threshold = max(
-        _sink_sensitivity(c, c.stack[below(c, count)]),
-        _sink_sensitivity(c, c.stack[below(c, count)]),
+        _rank(c, c.stack[below(c, count)], across, up),
+        _rank(c, c.stack[below(c, count)], across, up),
     )
     parent = _other_net(c, net, -1, 0) if uniform(c) < 0.6 else 0
     parent = parent if parent != 0 else net
@@ -126,7 +137,7 @@ def add_branch(c: Circuit, node: Record, price: float) -> None:
     onward = load = 0.0
     for i in range(count):
         index, p = sink_node(c.stack[i]), sink_pin(c.stack[i])
-        if _sink_sensitivity(c, c.stack[i]) <= threshold and not _hangs_from(c, parent, index):
+        if _rank(c, c.stack[i], across, up) <= threshold and not _hangs_from(c, parent, index):
             onward += _sink_sensitivity(c, c.stack[i])
             load += c.nodes[index].pin_cap[p, 0]
             edit(c, index)

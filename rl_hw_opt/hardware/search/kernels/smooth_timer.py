@@ -62,11 +62,14 @@ def _net(c: Circuit, index: int, before: bool) -> int:
 
 
 @inline
-def _take_load(c: Circuit, net: Record) -> None:
+def take_load(c: Circuit, net: Record) -> None:
     """Bring a net's load and wire up to date with its sinks."""
     fanout = net.fanout + net.inner_fanout
     row = min(fanout, MAX_MODELLED_FANOUT)
     net.wire_share, net.wire_resistance = c.wires[row, 0] / max(row, 1), c.wires[row, 1]
+    if c.placed:
+        net.wire_share = c.floor.capacitance * net.length / max(fanout, 1)
+        net.wire_resistance = c.floor.resistance * net.length * math.sqrt(fanout)
     for edge in range(2):
         net.load[edge] = net.cap[edge] + net.wire_share * fanout
 
@@ -312,7 +315,7 @@ def _time_under_load(c: Circuit, node: Record) -> float:
     """Time a node with the loads that it has now. Gives its nets' excess over their limits."""
     first, excess = net_of(node.id, 0), 0.0
     for index in range(first, first + _outputs(c, node)):
-        _take_load(c, c.nets[index])
+        take_load(c, c.nets[index])
     time_node(c, node, False)
     for index in range(first, first + _outputs(c, node)):
         excess += _excess(c, c.nets[index], _MARGIN)
@@ -442,7 +445,7 @@ def time_edit(c: Circuit) -> tuple[float, float]:
             time_node(c, node, True)
     for i in range(c.touched_count):
         net, before = c.nets[c.touched[i]], old_net(c, i)
-        _take_load(c, net)
+        take_load(c, net)
         if c.nodes[node_of(c.touched[i])].saved == 0:
             for edge in range(2):
                 more = net.load[edge] - before.load[edge]

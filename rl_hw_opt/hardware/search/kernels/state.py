@@ -53,7 +53,7 @@ ROLES = REGISTER + 1
 # Why a node is pinned, as bits.
 FEEDS_BLOCK, LEAVES_BLOCK, LAUNCHES = 1, 2, 4
 
-NO_STYLE, NO_KIND, NO_BLOCK, IDEAL_DRIVER = -1, -1, -1, -1
+NO_STYLE, NO_KIND, NO_BLOCK, IDEAL_DRIVER, NOWHERE = -1, -1, -1, -1, -1.0
 FALSE, TRUE = 0, 1
 
 
@@ -91,7 +91,7 @@ STORED_INPUTS, STORED_GATES = 4, 10
 STORED_GENE = _record(
     **_GENE_FIELDS | dict(input=("i4", STORED_INPUTS), option=("i4", STORED_GATES))
 )
-_GENE_FIELDS |= dict(block="i4", pinned="i4")
+_GENE_FIELDS |= dict(block="i4", pinned="i4", x="f4", y="f4")  # x and y: see placing.py
 GENE = _record(**_GENE_FIELDS)
 
 # How the total weight of all paths responds to one edge of a net; see smooth_timer.py.
@@ -128,6 +128,7 @@ WAVE = _record(**_WAVE_FIELDS)
 NET = _record(
     **_WAVE_FIELDS,
     cap=("f8", 2),  # of the pins wired to it now; `load` is what it was timed with
+    length="f8",  # only with a placement
     max_load="f8",
     max_slew="f8",
     signal="i4",
@@ -181,9 +182,29 @@ OUTPUT_POLARITIES = 4
 
 # An input uses `driver` (an option) and `arrival`, and an output the rest, for a rise and a fall.
 PORT = _record(
-    driver="i8", arrival="f8", load=("f8", 2), margin=("f8", 2), margin_by_slew=("f8", 2),
-    probability="f8", toggles="f8",  # of an input, for power
-)  # fmt: skip
+    driver="i8",
+    arrival="f8",
+    load=("f8", 2),
+    margin=("f8", 2),
+    margin_by_slew=("f8", 2),
+    probability="f8",  # these two are of an input, for power
+    toggles="f8",
+    sides="i4",  # of the die, on which it may lie
+    partner="i4",  # for a register's pin, the register's input; and for that input, the data pin
+)
+# For a placement; see placing.py and positions.py. Lengths are in microns.
+FLOOR = _record(
+    bins_across="i8",
+    bins_up="i8",
+    **dict.fromkeys(("width", "height", "aspect", "core_per_area", "row_height"), "f8"),
+    capacitance="f8",  # of one micron
+    resistance="f8",
+    spacing="f8",  # the least wire for each sink
+    wire_area="f8",  # the area that a micron costs at k = 1
+    wire_price="f8",  # and at the present k
+    stiffness="f8",  # the area that a bin's squared excess costs
+)
+BIN = _record(excess="f8", pressure="f8")  # of area, over an even share
 BLOCK = _record(
     number="i4",
     width="i4",
@@ -265,6 +286,7 @@ SPANS: dict[str, Any] = dict(
     links=("i4", 2),  # by sink: the next in its list, and the one before
     traffic=TRAFFIC,  # by net, and then for each side of the open edit
     pin_prices=("f8", STATISTICS),  # by sink
+    density=BIN,
     # The open transaction.
     edited="i4",
     touched="i4",
@@ -282,6 +304,8 @@ CIRCUIT = _record(
     output_count="i8",
     input_count="i8",
     has_glue="i8",
+    placed="i8",
+    floor=FLOOR,
     decoder_buckets="i8",
     max_fanout="i8",
     inverter_area="f8",
@@ -336,6 +360,7 @@ CIRCUIT = _record(
     local=(WAVE, MAX_LOCALS),
     tape=(STEP, 512),
     tape_count="i8",
+    stretches=("f8", MAX_PINS + 3),
     urgency=("f8", MAX_INPUTS),
     recipes=(RECIPE, 8 * MAX_COLUMNS),
     times=("f8", 2, MAX_COLUMNS),

@@ -34,6 +34,7 @@ from rl_hw_opt.jit import helper, inline
 
 _AIMED_DRAWS = 3
 _MOST_AIMED_COST = 10.0  # in temperatures. The estimate leaves out loads, so this is generous.
+_ROWS_PER_GATE_DELAY = 10.0  # In choosing a partner, being this far is as bad as being that late.
 
 
 @helper
@@ -106,9 +107,23 @@ def _pick_partner(c: Circuit, node: Record, slot: int) -> tuple[int, int]:
         if index != node.id and _movable_slots(other) > 0:
             other_slot = below(c, _movable_slots(other))
             distance = abs(arrival_of(c, other.input[other_slot]) - time)
+            if c.placed and other.style != NO_STYLE and node.style != NO_STYLE:
+                apart = (
+                    abs(other.x - node.x) * c.floor.width + abs(other.y - node.y) * c.floor.height
+                )
+                distance += c.gate_delay * apart / (_ROWS_PER_GATE_DELAY * c.floor.row_height)
             if distance < nearest:
                 best, best_slot, nearest = index, other_slot, distance
     return best, best_slot
+
+
+@inline
+def _trade_places(c: Circuit, first: Record, second: Record) -> None:
+    """Two products go along to the adders that now read them."""
+    if first.role == PRODUCT and second.role == PRODUCT and first.alive + second.alive == 2:
+        edit(c, first.id)
+        edit(c, second.id)
+        first.x, first.y, second.x, second.y = second.x, second.y, first.x, first.y
 
 
 @inline
@@ -170,3 +185,5 @@ def _exchange(c: Circuit, node: Record, slot: int, other: Record, other_slot: in
             if c.nodes[c.edited[i]].style != NO_STYLE:
                 match_drivers(c, c.nodes[c.edited[i]])
     match_readers(c, first)
+    if c.placed and uniform(c) < 0.5:
+        _trade_places(c, c.nodes[driver_of(mine)], c.nodes[driver_of(theirs)])

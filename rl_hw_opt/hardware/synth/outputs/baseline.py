@@ -17,9 +17,12 @@ from rl_hw_opt.hardware.eda.baseline import RecipeRunner
 from rl_hw_opt.hardware.eda.recipes import MAPPINGS, applicable
 from rl_hw_opt.hardware.eda.rtl import TOP
 from rl_hw_opt.hardware.eda.yosys import Script
+from rl_hw_opt.hardware.proof.logic import NotProven
 from rl_hw_opt.hardware.results.front import staircase
 from rl_hw_opt.hardware.rtl.elaboration import FULL_CASES
+from rl_hw_opt.hardware.synth.delivery import placed
 from rl_hw_opt.hardware.synth.design_timer import DesignTimer
+from rl_hw_opt.hardware.synth.netlist_file import write_design
 from rl_hw_opt.hardware.synth.outputs.charges import Charge, charges
 from rl_hw_opt.hardware.synth.outputs.yosys_netlist import (
     INVERTING_MAP,
@@ -27,6 +30,7 @@ from rl_hw_opt.hardware.synth.outputs.yosys_netlist import (
     inverting_map,
     read_mapped,
 )
+from rl_hw_opt.hardware.synth.read_back import read_back
 from rl_hw_opt.hardware.synth.shell import Shell
 from rl_hw_opt.hardware.timing.measure import Measures
 from rl_hw_opt.hardware.timing.sdc import format_sdc
@@ -76,7 +80,14 @@ class DesignBaseline(RecipeRunner):
             shell, netlist = read_mapped(self.shell, mapped)
         except (OSError, LookupError, ValueError, RecursionError) as error:
             raise RunError(f"Yosys left no netlist of library cells ({error!r}).") from error
-        timing = DesignTimer(shell).time(netlist, glitches=True)
+        timer = DesignTimer(shell)
+        if shell.problem.technology:
+            try:
+                read = read_back(shell, write_design(shell, netlist), name)
+            except NotProven as error:
+                raise RunError(f"Yosys's netlist cannot be placed: {error}.") from None
+            netlist = placed(timer, read)[0].netlist
+        timing = timer.time(netlist, glitches=True)
         by_signal = charges(shell, netlist, timing)
         area = round(sum(each.area for each in by_signal.values()), 6)  # with any placed cells
         return timing.measures._replace(area=area).figures(), by_signal

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.files import write_atomically
-from rl_hw_opt.hardware.chip.flow_settings import netlist_flow_settings
+from rl_hw_opt.hardware.chip.flow_settings import netlist_flow_settings, placement_files
 from rl_hw_opt.hardware.chip.hand_off_files import (
     PROOF,
     SUMMARY,
@@ -100,6 +100,7 @@ def _files(
         **netlist_flow_settings(
             name, list(clocks), period, netlist, f"{name}.sdc", shell.problem.library, cells
         ),
+        **placement_files(proven.layout, sources.library.sources),
         CHECK: check_script(shell, sources.library, proven, netlist),
         f"_{LOG_FILE}": proof_log(sources, {netlist: proven}, name + CHECK),
     }

@@ -89,6 +89,7 @@ def render_report(
         clocked=bool(module.registers),
         driver=problem.library.cells[problem.driver].name,
         wire_model=problem.wire_load.name if problem.wire_load else None,
+        placement=problem.technology.describe(problem.floorplan) if problem.technology else None,
         power_library=problem.power_library.name if front.conditions.power_library else None,
     )
     shown = proven[chosen].measures.delay if chosen in proven else 1.0
@@ -134,7 +135,7 @@ class _Sections:
             "modules": _changes(before, after, self.module_of),
             "lines": _changes(before, after, self.line_of),
         }
-        return Detail(tracer.critical_path(), cell_groups(design.read.cells), more)
+        return Detail(tracer.critical_path(), cell_groups(design.read.cells), more, design.layout)
 
     def rival(self, ours: Measures, is_chosen: bool) -> str | None:
         """Of Yosys's best results: that for the goal, or else the nearest in period."""

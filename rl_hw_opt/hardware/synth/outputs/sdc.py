@@ -24,6 +24,8 @@ def rounded_up(period: float) -> float:
 def timing_sdc(shell: Shell, period: float) -> str:
     """With this, OpenSTA times the netlists as we do. `period` is the first clock's."""
     head = "# The constraints and the wires with which rl-hw-opt timed these netlists.\n"
+    if shell.problem.technology:
+        head += "# The wires are in each netlist's own .spef file: read that too.\n"
     if shell.module.black_boxes:
         head += "# It ended paths at the pins of black boxes, which this file does not do.\n"
     problem = shell.problem

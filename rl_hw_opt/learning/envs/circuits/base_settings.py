@@ -1,6 +1,6 @@
 """The settings that all circuit environments share, and reading the files that they name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -32,7 +32,9 @@ PUBLISHED_TARGETS = {
     "multiplier-32x32": (50, 300, 600, 2000),
     "sum-32x64": (50, 2000, 3000, 4000),
 }
+_PLACEMENT = ("lef", "wire_rc", "utilisation", "aspect", "port_sides")
 _PER_BENCHMARK = (
+    *_PLACEMENT,
     *("width", "width_b", "num", "signed", "booth", "tree_file", "ppa_model_path"),
     *("signed_a", "signed_b", "output_width", "carry_save", "heap_file"),
     *("rtl", "rtl_lists", "top", "includes", "defines", "parameters", "heaps"),
@@ -51,6 +53,7 @@ class CircuitBenchmark:
     problem: "Problem"
     saved: Archive | None
     model: "CostModel | None"
+    placed: "Problem | None" = None  # for the polish, with a LEF
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,16 @@ class CircuitSettings(PoolSettings, EnvSettings):
     """The most sinks on one net."""
     frequency: PositiveFloat = 100.0
     """MHz: the rate of new operands at which power is stated."""
+    lef: Path | list[Path] = Field(default_factory=list)
+    """LEF files. With them the polish searches with a placement, and writes a front of its own."""
+    wire_rc: str | list[float] | None = None
+    """For that placement, the ohms and fF of one micron of wire."""
+    utilisation: float | str | None = None
+    """The share of its rows that cells fill. By default 0.7."""
+    aspect: float | None = None
+    """Its height over its width. By default 1."""
+    port_sides: dict[str, str] = Field(default_factory=dict)
+    """Where its ports go, such as `{a: left, y: "right,top"}`."""
 
     reward_type: str = "direct"
     is_debug: bool = False
@@ -202,7 +215,10 @@ class CircuitSettings(PoolSettings, EnvSettings):
         problem = Problem(computed, load_library(self.library), conditions)
         carry_over(saved, problem)
         archive = saved.archive_for(problem.key)
-        return CircuitBenchmark(self, shape, problem, archive, self.cost_model(shape))
+        placement = {name: getattr(self, name) for name in _PLACEMENT if getattr(self, name)}
+        wired = replace(conditions, wire_capacitance=None, wire_load=None, **placement)
+        placed = Problem(computed, problem.library, wired) if placement else None
+        return CircuitBenchmark(self, shape, problem, archive, self.cost_model(shape), placed)
 
     @model_validator(mode="after")
     def _check_circuit(self) -> Self:

@@ -1,0 +1,1 @@
+"""Placing a finished netlist in rows, and the wires that follow from a placement."""
