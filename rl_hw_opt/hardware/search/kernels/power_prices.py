@@ -8,9 +8,11 @@ hand to other nodes. Prices age like the timer's sensitivities, and are renewed 
 
 from rl_hw_opt.hardware.search.kernels.smooth_timer import sequence_edits
 from rl_hw_opt.hardware.search.kernels.state import (
+    CURVATURE,
     GLITCHES,
     MAX_PINS,
     NO_STYLE,
+    PRICES,
     PROBABILITY,
     SETTLED,
     SLEW,
@@ -43,6 +45,7 @@ from rl_hw_opt.hardware.search.kernels.switching import (
 from rl_hw_opt.jit import helper, inline
 
 _STEP = 1e-3  # of a numerical derivative: in toggles, or in gate delays
+_HOPE = 0.25  # the share of its nodes' power that an edit may save at most
 
 
 @helper
@@ -80,34 +83,71 @@ def _price_slews(c: Circuit, node: Record) -> None:
 
 
 @helper
+def _slope(c: Circuit, node: Record, i: int, k: int, base: float) -> float:
+    value, step = c.inflow[i, k], _step_of(c, i, k)
+    c.inflow[i, k] += step
+    if k <= SETTLED:
+        settle_logic(c, node)
+    slope = (_priced_outcome(c, node) - base) / step
+    c.inflow[i, k] = value
+    return slope
+
+
+@helper
+def _slope_and_curvature(
+    c: Circuit, node: Record, i: int, base: float, times: tuple[float, float]
+) -> tuple[float, float]:
+    """By an input's time. `times` are those of the outputs as they are.
+
+    Power is least where arrivals are even, and an edit may shift one by several gate delays. By the
+    slope alone, a shift right past that point would seem a gain.
+    """
+    value, step = c.inflow[i, TIME], c.gate_delay
+    style, slope, curvature = c.styles[node.style], 0.0, 0.0
+    for sign in (-1.0, 1.0):
+        c.inflow[i, TIME] = value + sign * step
+        rise = _priced_outcome(c, node) - base
+        for o in range(style.outputs):
+            shift = output_value(c, node, o, TIME) - times[o]
+            curvature += c.traffic[net_of(node.id, o)].price[CURVATURE] * shift * shift
+        slope, curvature = slope + sign * rise, curvature + rise
+    c.inflow[i, TIME] = value
+    return slope / (2.0 * step), max(curvature, 0.0) / (2.0 * step * step)
+
+
+@inline
+def _share_among_pins(c: Circuit, node: Record, i: int, k: int, price: float) -> None:
+    for p in range(node.pins):
+        if c.styles[node.style].pin_input[p] == i:
+            c.pin_prices[sink_of(node.id, p), k] = price / c.pins_of_input[i]
+
+
+@helper
 def _price_pins(c: Circuit, node: Record) -> None:
     """Carry the prices of a node's outputs to the nets that it reads."""
-    style = c.styles[node.style]
     describe(c, node, LIVE)
     base = _priced_outcome(c, node)
+    times = output_value(c, node, 0, TIME), output_value(c, node, 1, TIME)
     _price_slews(c, node)
     for k in range(SLEW - 1, -1, -1):  # The last two change the settled logic.
         for i in range(arity_of(c, node.kind)):
-            price, value, step = 0.0, c.inflow[i, k], _step_of(c, i, k)
-            if c.pins_of_input[i] > 0 and (c.counts_glitches or k <= SETTLED):
-                c.inflow[i, k] += step
-                if k <= SETTLED:
-                    settle_logic(c, node)
-                price = (_priced_outcome(c, node) - base) / (step * c.pins_of_input[i])
-                c.inflow[i, k] = value
-            for p in range(node.pins):
-                if style.pin_input[p] == i:
-                    sign = -1.0 if k == PROBABILITY and is_complemented(node, i) else 1.0
-                    c.pin_prices[sink_of(node.id, p), k] = sign * price
+            price = 0.0
+            if k == TIME and c.counts_glitches:
+                price, curvature = _slope_and_curvature(c, node, i, base, times)
+                _share_among_pins(c, node, i, CURVATURE, curvature)
+            elif c.counts_glitches or k <= SETTLED:
+                price = _slope(c, node, i, k, base)
+            is_turned = k == PROBABILITY and is_complemented(node, i)
+            _share_among_pins(c, node, i, k, -price if is_turned else price)
     for p in range(node.pins):
-        for k in range(STATISTICS):
+        for k in range(PRICES):
             c.traffic[node.pin[p]].price[k] += c.pin_prices[sink_of(node.id, p), k]
 
 
 @helper
 def set_prices(c: Circuit) -> None:
     for index in range(net_of(c.node_count, 0)):
-        for k in range(STATISTICS):
+        for k in range(PRICES):
             c.traffic[index].price[k] = 0.0
     for i in range(c.order_count - 1, -1, -1):
         if c.nodes[c.order[i]].style != NO_STYLE:
@@ -120,7 +160,7 @@ def most_power_saved(c: Circuit) -> float:
     total = 0.0
     for i in range(c.edited_count):
         total += c.traffic[net_of(c.edited[i], 0)].power * old_node(c, i).alive
-    return c.pulses.hope * c.power_share * total / c.power
+    return _HOPE * c.power_share * total / c.power
 
 
 @helper
@@ -151,17 +191,19 @@ def power_change(c: Circuit) -> float:
     for i in range(c.edited_count):  # Leave only the prices that other nodes put on the nets.
         node = old_node(c, i)
         for p in range(node.pins if node.style != NO_STYLE else 0):
-            for k in range(STATISTICS):
+            for k in range(PRICES):
                 price = c.pin_prices[sink_of(c.edited[i], p), k]
                 traffic_of(c, node.pin[p], AFTER).price[k] -= price
     for i in range(c.touched_count):
         before, after = traffic_of(c, c.touched[i], BEFORE), traffic_of(c, c.touched[i], AFTER)
         driver = c.nodes[node_of(c.touched[i])]
         lasts = driver.alive == 1 and (driver.saved == 0 or c.nodes[driver.saved].alive == 1)
+        for k in range(0 if lasts else PRICES):
+            after.price[k] = 0.0
+        shift = after.value[TIME] - before.value[TIME]
+        change += after.price[CURVATURE] * shift * shift
         for k in range(STATISTICS):
-            after.price[k] = after.price[k] if lasts else 0.0
-            onward = after.price[k] * (after.value[k] - before.value[k])
-            change += onward + c.pulses.doubt * abs(onward) * (k >= TIME)
+            change += after.price[k] * (after.value[k] - before.value[k])
     return change
 
 

@@ -231,9 +231,10 @@ RECIPE = _record(key="i4", split="i4", variant="i4", kind="i4", negate="i4", par
 # toggles and its glitches in a cycle, the mean and the variance of their time, the least length of
 # its pulses, and its slew.
 PROBABILITY, SETTLED, GLITCHES, TIME, VARIANCE, SHORTEST, SLEW = range(STATISTICS := 7)
+CURVATURE, PRICES = STATISTICS, STATISTICS + 1  # the price of the square of a shift in time
 TRAFFIC = _record(
     value=("f8", STATISTICS),
-    price=("f8", STATISTICS),
+    price=("f8", PRICES),
     energy_by_load="f8",  # fJ for a toggle and a fF
     power="f8",  # of its node, on a first output
 )
@@ -285,7 +286,7 @@ SPANS: dict[str, Any] = dict(
     first_sink="i4",  # each net's sinks as of the last commit, as a list that 0 ends
     links=("i4", 2),  # by sink: the next in its list, and the one before
     traffic=TRAFFIC,  # by net, and then for each side of the open edit
-    pin_prices=("f8", STATISTICS),  # by sink
+    pin_prices=("f8", PRICES),  # by sink
     density=BIN,
     # The open transaction.
     edited="i4",
