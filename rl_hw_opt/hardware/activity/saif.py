@@ -86,6 +86,7 @@ def _read(lines: Iterator[str], signals: Signals[_Counts]) -> float:
             values[keyword.upper()] = words
     if groups:
         raise ValueError("it is cut off")
+    signals.renumbered = values.get("PROGRAM_NAME") == ["Verilator"]
     if not (scale := re.fullmatch(r"([\d.]+)([a-z]+)", "".join(values["TIMESCALE"]).lower())):
         raise ValueError("its TIMESCALE is no time")
     return float(values["DURATION"][0]) * float(scale[1]) * _NANOSECONDS[scale[2]]

@@ -17,6 +17,7 @@ _MOST_SCOPES = 8  # that are compared. More are surely different instances.
 class InputPort(NamedTuple):
     name: str
     width: int
+    ascending: bool = False  # declared as [0:7], so that its lowest bit has the highest index
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Wanted:
 
     ports: Sequence[InputPort]
     registers: Sequence[str] = ()  # such as `u.acc[3]`. A file need not have them.
-    clock: str | None = None  # the port whose rise ends a cycle, or a bit of one
+    clock: str | None = None  # the input bit whose rise ends a cycle
     clock_place: int = 0  # among the bits
 
     @property
@@ -51,7 +52,9 @@ class Signals(Generic[Bit]):
         self.path, self.wanted = path, wanted
         self.scopes: dict[str, None] = {}
         self._bits: dict[str, dict[int, Bit]] = defaultdict(dict)
-        self._ascending: set[str] = set()  # declared as [0:7], so that the lowest bit is the last
+        self._ascending: dict[str, bool] = {}  # for the signals that are declared with a range
+        self.renumbered = False  # whether the file numbers every signal from 0 at its lowest bit
+        self._highest = dict(sorted(map(split_index, wanted.registers)))
         names = [port.name for port in wanted.ports]
         names += [name for each in wanted.registers for name in (each, split_index(each)[0])]
         self._leaves = {name.rpartition(".")[2] for name in names}
@@ -63,17 +66,21 @@ class Signals(Generic[Bit]):
         """`bits` are (index, bit), from the lowest."""
         own, path = dict(bits), f"{scope}.{name}"
         self._bits[path].update(own)
-        if len(own) > 1 and next(iter(own)) == max(own):
-            self._ascending.add(path)
+        if len(own) > 1:
+            self._ascending[path] = next(iter(own)) == max(own)
 
     def port(self, scope: str, port: InputPort) -> list[Bit]:
         bits = self._bits.get(path := f"{scope}.{port.name}", {})
-        return [bits[index] for index in sorted(bits, reverse=path in self._ascending)]
+        ascending = self._ascending.get(path, port.ascending and not self.renumbered)
+        return [bits[index] for index in sorted(bits, reverse=ascending)]
 
     def register(self, scope: str, name: str) -> Bit | None:
         stem, index = split_index(name)
         whole = self._bits.get(f"{scope}.{name}", {})  # one bit of an array of bits
-        return self._bits.get(f"{scope}.{stem}", {}).get(index, whole.get(0))
+        bits = self._bits.get(f"{scope}.{stem}", {})
+        if self.renumbered:  # Of its range we know only the bits that are flip-flops.
+            index -= max(self._highest[stem] + 1 - len(bits), 0)
+        return bits.get(index, whole.get(0))
 
     def candidates(self, asked: str | None) -> dict[str, list[Bit | None]]:
         """The wanted bits in each scope that may be the design's, the innermost first."""

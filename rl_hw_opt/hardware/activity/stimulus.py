@@ -46,10 +46,10 @@ def sample_size(bits: int) -> int:
 
 
 @cache
-def random_stimulus(bits: int, cycles: int = 0) -> Stimulus:
+def random_stimulus(bits: int, cycles: int = 0, seed: int = 0) -> Stimulus:
     """A new, uniform value at every bit in every cycle."""
     cycles = cycles or _cycles_for(bits)
-    values = np.random.default_rng(0).integers(0, 2, (bits, cycles + 1), np.uint8)
+    values = np.random.default_rng(seed).integers(0, 2, (bits, cycles + 1), np.uint8)
     return Stimulus(_planes(values[:, :-1]), _planes(values[:, 1:]), cycles)
 
 

@@ -46,7 +46,8 @@ def read_vcd(path: Path, words: Iterator[str], wanted: Wanted, scope: str | None
     for other in scopes.values():
         if other is not bits and not np.array_equal((before, after), dump.sampled(other)):
             raise signals.ambiguous(scopes)
-    return Sample(scope, dump.cycles, dump.changes, before, after, [bool(bit) for bit in bits])
+    found = [bit is not None and bit[0] in dump.known for bit in bits]
+    return Sample(scope, dump.cycles, dump.changes, before, after, found)
 
 
 def _read_header(words: Iterator[str], signals: Signals[_Bit]) -> None:
@@ -145,8 +146,7 @@ class _Dump:
 
     def sampled(self, bits: Sequence[_Bit | None]) -> tuple[Bits, Bits]:
         rows = np.zeros((2, len(bits), len(self._kept)), np.uint8)
-        for row, bit in enumerate(bits):
-            for side in range(2) if bit else ():
-                code, place = bit  # type: ignore[misc]
+        for row, (code, place) in ((row, bit) for row, bit in enumerate(bits) if bit):
+            for side in range(2):
                 rows[side, row] = [pair[side][code] >> place & 1 for pair in self._kept]
         return rows[0], rows[1]

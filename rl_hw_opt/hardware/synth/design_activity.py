@@ -28,7 +28,10 @@ class DesignActivity:
             return None
         bits, clock = module.bit_names("input"), constraints.clocks[0].port
         wanted = Wanted(
-            [InputPort(port.name, len(port.bits)) for port in module.ports_going("input")],
+            [
+                InputPort(name, len(own), bool(indexes and indexes.step < 0))
+                for name, _, own, indexes in module.ports_going("input")
+            ],
             [register.name for register in module.registers],
             *((clock, bits.index(clock)) if clock in bits else (None, 0)),
         )
@@ -38,11 +41,12 @@ class DesignActivity:
 
     def notes(self) -> list[str]:
         notes, names = [f"Timed power is for {self.recorded.describe()}."], self.wanted.registers
-        if missing := [name for name in names if name not in self._decoded()[1]]:
+        _, found = self._decoded()
+        if missing := [name for name in names if name not in found]:
             notes.append(
-                f"{Path(self.recorded.file).name} lacks {len(missing)} of the {len(names)} "
-                f"register bits, such as {missing[0]}. Each cycle starts with those at random, "
-                "and they load what the logic gives them."
+                f"{Path(self.recorded.file).name} has no value for {len(missing)} of the "
+                f"{len(names)} register bits, such as {missing[0]}. Each cycle starts with those at "
+                "random, and they load what the logic gives them."
             )
         return notes
 
