@@ -35,6 +35,13 @@ def generic(*cells, without="", attributes=""):
     return "".join([parts[0], attributes, "\n", *kept, *cells, "}\n"])
 
 
+def slow_corner():
+    """The generic library at a lower voltage, with half as much delay again."""
+    factors = " ".join(f"k_process_cell_{edge} : 0.5;" for edge in EDGES)
+    conditions = {" process : 1;": " process : 2;", " voltage : 1.0;": " voltage : 0.8;"}
+    return changed(generic(attributes=factors), {"(generic)": "(slow)", **conditions})
+
+
 def table(kind, base, template="delay"):
     """`base`, plus 0.3 times the slew, plus 0.004 for each fF."""
     rows = [f'"{base + 0.3 * slew}, {base + 0.3 * slew + 0.4}"' for slew in (0, 1)]

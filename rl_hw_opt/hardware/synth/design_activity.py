@@ -45,8 +45,8 @@ class DesignActivity:
         if missing := [name for name in names if name not in found]:
             notes.append(
                 f"{Path(self.recorded.file).name} has no value for {len(missing)} of the "
-                f"{len(names)} register bits, such as {missing[0]}. Each cycle starts with those at "
-                "random, and they load what the logic gives them."
+                f"{len(names)} register bits, such as {missing[0]}. Each cycle starts with those "
+                "at random, and they load what the logic gives them."
             )
         return notes
 

@@ -133,7 +133,7 @@ class _SynthRun(SearchRun):
     def _open_folder(self, first: Sequence[ProvenDesign]) -> FrontFiles:
         job = self.job
         self._set_aside_earlier(job.out)
-        recorded = self.shell.activity and self.shell.activity.recorded
+        recorded = self.shell.activity.recorded if self.shell.activity else None
         header = {
             "kind": SYNTH,
             "rtl": self.rtl.model_dump(mode="json"),

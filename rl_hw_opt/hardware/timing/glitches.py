@@ -68,7 +68,7 @@ def _follow(
     gate: int,
     pins: int,
     output: int,
-    truth: int,
+    truth: np.int64,
     delays: Floats,
     waves: np.ndarray,
     times: Floats,
