@@ -58,7 +58,7 @@ class Conditions:
     power_library: Iterable[str | Path] = ()  # the corner on which power is stated, if another
     activity: str | Path | RecordedActivity | None = None  # a VCD or SAIF file, for `timed_power`
     activity_scope: str | None = None  # the design's instance in that file
-    lef: str | Path | Iterable[str | Path] = ()  # With LEF files, designs are placed.
+    lef: Iterable[str | Path] = ()  # With LEF files, designs are placed.
     wire_rc: str | Sequence[float] | None = None  # the ohms and fF of one micron
     utilisation: float | str | None = None  # the share of the rows that cells fill; by default 0.7
     aspect: float | None = None  # height over width; by default 1

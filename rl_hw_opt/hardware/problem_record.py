@@ -48,14 +48,15 @@ class LibraryRecord(Record):
         return library
 
 
-def with_power_library_found(conditions: Conditions, library: Sources) -> Conditions:
-    """A power library that is gone is looked for beside the files of `library`."""
+def with_files_found(conditions: Conditions, library: Sources) -> Conditions:
+    """A power library or a LEF that is gone is looked for beside the files of `library`."""
 
     def found(source: str | Path) -> str | Path:
         places = [source, *(Path(own).with_name(Path(source).name) for own in library)]
         return next((each for each in places if Path(each).is_file()), source)
 
-    return replace(conditions, power_library=[*map(found, conditions.power_library)])
+    corner, lef = ([*map(found, own)] for own in (conditions.power_library, conditions.lef))
+    return replace(conditions, power_library=corner, lef=lef)
 
 
 class ProblemRecord(Record):
@@ -66,9 +67,7 @@ class ProblemRecord(Record):
     def load_problem(self, recorded_in: Path, sources: Sources = ()) -> Problem:
         library = self.library.load(recorded_in, sources)
         try:
-            return Problem(
-                self.function, library, with_power_library_found(self.conditions, sources)
-            )
+            return Problem(self.function, library, with_files_found(self.conditions, sources))
         except InputError as error:
             raise InputError(f"{recorded_in}: {error}") from None
 
@@ -78,8 +77,10 @@ class ProblemRecord(Record):
             return False
         if self.conditions == problem.conditions:
             return True
-        corner = list(problem.conditions.power_library)
-        if bool(corner) != bool(self.conditions.power_library):
+        own, other = self.conditions, problem.conditions
+        if [*map(bool, (own.power_library, own.lef))] != [
+            *map(bool, (other.power_library, other.lef))
+        ]:
             return False
-        conditions = with_power_library_found(self.conditions, corner)
+        conditions = with_files_found(own, [*other.power_library, *other.lef])
         return Problem(self.function, problem.library, conditions).key == problem.key

@@ -14,7 +14,7 @@ from rl_hw_opt.hardware.problem_record import (
     LibraryRecord,
     Sources,
     StoredConditions,
-    with_power_library_found,
+    with_files_found,
 )
 from rl_hw_opt.hardware.results.front_file import FrontFile
 from rl_hw_opt.hardware.rtl.design_files import DesignFiles
@@ -110,7 +110,7 @@ class DesignSources(Record):
         """Read the RTL, the library and the SDC again. `path` is this record's file."""
         rtl = self.rtl.moved_to(path.parent)
         sdc = Path(rtl.sdc) if rtl.sdc else None
-        conditions = with_power_library_found(self.conditions, library)
+        conditions = with_files_found(self.conditions, library)
         return load_design(rtl.files, self.library.load(path, library), conditions, rtl.clocks, sdc)
 
 

@@ -167,4 +167,4 @@ def _quoted(element: str) -> str:
 
 def tcl_word(text: str) -> str:
     """`text` as one Tcl word, in which nothing is substituted."""
-    return re.sub(r"[^\w.+-]", lambda match: f"\\u{ord(match[0]):04x}", text)
+    return re.sub(r"[^\w./+-]", lambda match: f"\\u{ord(match[0]):04x}", text)

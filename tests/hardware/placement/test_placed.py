@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -25,6 +26,9 @@ from rl_hw_opt.hardware.search.mapper import EFFORT_LEVELS, Mapper
 from rl_hw_opt.hardware.search.objective import Objective
 from rl_hw_opt.hardware.synth.verifying import StoredDesignFront
 from rl_hw_opt.hardware.timing.measure import measure
+from rl_hw_opt.learning.envs.circuits.settings import MultiplierSettings
+from rl_hw_opt.learning.training.closing import polish
+from rl_hw_opt.learning.training.fronts import ProblemFront
 from tests.hardware.netlists import OSU035
 
 LEF = str(Path(OSU035).with_suffix(".lef"))
@@ -191,6 +195,35 @@ def test_a_search_goes_on_from_a_placed_front_and_scores_others_placed(front, tm
     assert result.designs[0].measures.delay < 1.03 * stored.designs[0].measures.delay
     (score,) = hw.score(front / "designs/0.v", tmp_path).scores
     assert score.measures.delay == pytest.approx(stored.designs[0].measures.delay, rel=0.08)
+
+
+def test_a_stored_placement_of_format_1_opens(monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2] / "formats/placed-1")
+    (checked,) = hw.verify("front.json").netlists
+    assert not checked.failure
+    assert not checked.notes
+    stored = StoredFront("front.json")
+    assert stored.entries(stored.problem())[0].netlist.spots is not None
+
+
+def test_a_lef_that_has_moved_is_found_beside_the_library(front, tmp_path):
+    record = shutil.copytree(front, tmp_path / "copy") / "front.json"
+    record.write_text(record.read_text().replace(str(OSU035.parent), "/gone"))
+    assert hw.verify(record.with_name("designs") / "0.v", library=OSU035).passed
+
+
+def test_a_training_run_is_polished_with_a_placement(tmp_path):
+    config = {"width": 4, "library": OSU035, **HEAVY, "port_sides": {"a": "top"}}
+    settings = MultiplierSettings.parse(config, "env_config")
+    (benchmark,) = settings.prepare().benchmarks
+    start = constructed(Mapper(benchmark.problem))
+    storage = SimpleNamespace(folder=tmp_path)
+    kept = ProblemFront(storage, benchmark.problem, settings, [start.measures], benchmark.placed)
+    kept.front.add(hw.Entry.of(start))
+    polish(SimpleNamespace(fronts={"": kept}), 1.0)
+    _, ports = check_is_legal((kept.folder / "placed/designs/0.def").read_text())
+    assert ports["a[0]"][1] == 1
+    assert hw.verify(kept.folder / "placed").passed
 
 
 def test_synth_places_a_whole_design_with_its_registers(tmp_path):

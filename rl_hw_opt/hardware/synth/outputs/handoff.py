@@ -16,7 +16,7 @@ from rl_hw_opt.hardware.chip.hand_off_files import (
     check_room,
     digest,
 )
-from rl_hw_opt.hardware.problem_record import LibraryRecord, Sources, with_power_library_found
+from rl_hw_opt.hardware.problem_record import LibraryRecord, Sources, with_files_found
 from rl_hw_opt.hardware.results.front_file import HANDOFF_FOLDER, find_front
 from rl_hw_opt.hardware.results.outcomes import HandedOff, HandedOffModule, remarks_on
 from rl_hw_opt.hardware.synth.delivery import ProvenDesign
@@ -82,7 +82,7 @@ def _sources_now(stored: StoredDesignFront, library: Sources, folder: Path) -> D
     return DesignSources(
         rtl=RtlRecord.of(rtl.files, rtl.clocks, rtl.sdc, design, folder),
         library=cells,
-        conditions=with_power_library_found(front.conditions, library),
+        conditions=with_files_found(front.conditions, library),
     )
 
 
