@@ -35,7 +35,7 @@ def envs(name: Annotated[str | None, Argument(help="An environment to describe."
     """
     if name is None:
         for env_id in ENVIRONMENTS:
-            print(f"{env_id:17}{_summary(env_id)}")
+            print(f"{env_id:18}{_summary(env_id)}")
         print("\n'rl-hw-opt envs NAME' lists the settings of one, for env_config.")
         return
     group = settings_class(name := registered_name(name))

@@ -1,16 +1,54 @@
 """From the value of `--policy` to the strategy of a search."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from rl_hw_opt.errors import InputError
-from rl_hw_opt.hardware.search.campaign.strategy import HAND_MADE, Strategy, shipped_strategy
+from rl_hw_opt.hardware.search.campaign import features
+from rl_hw_opt.hardware.search.campaign.actions import RECIPE_SHAPE
+from rl_hw_opt.hardware.search.campaign.agent import Agent
+from rl_hw_opt.hardware.search.campaign.spread import FRONT_SIZE
+from rl_hw_opt.hardware.search.campaign.strategy import Strategy, named_strategy, shipped_strategy
 
 
 def load_strategy(policy: str | Path | None) -> Strategy:
-    """`policy` is "default", "none" or None, or a path."""
-    name = "none" if policy is None else policy.lower() if isinstance(policy, str) else policy
-    if name == "default":
-        return shipped_strategy()
-    if name == "none":
-        return HAND_MADE
-    raise InputError(f"--policy is {policy}, which is not default or none.")
+    """`policy` is "default", "none" or None, a strategy's JSON file, or a trained agent."""
+    if strategy := named_strategy("none" if policy is None else policy):
+        return strategy
+    if not policy or not (path := Path(policy).expanduser()).exists():
+        raise InputError(f"--policy is '{policy}', which is not none, default or a file.")
+    return replace(shipped_strategy(), agent=_load_agent(path))
+
+
+def _load_agent(path: Path) -> Agent:
+    from rl_hw_opt.learning.policies.layout import Layout
+    from rl_hw_opt.learning.policies.policy import Policy
+
+    trained = Policy.load(path)
+
+    def for_blocks(blocks: int) -> Policy:
+        actions = blocks * FRONT_SIZE * int(np.prod(RECIPE_SHAPE))
+        shapes = {
+            "action_mask": (actions,),
+            "columns": (len(features.COLUMN_FEATURES), blocks * FRONT_SIZE),
+            "summary": (len(features.SUMMARY_FEATURES),),
+        }
+        return trained.fitted_to(Layout(shapes, actions), path)
+
+    try:
+        fitted = {blocks: for_blocks(blocks) for blocks in (1, 2)}
+    except InputError:
+        raise InputError(
+            f"--policy {path} was made for {trained.blueprint.layout}. Train it on "
+            "CircuitSearch-v0, with a network that fits any number of columns, such as "
+            "column_parts, and without allowed_actions or steps_in_observation."
+        ) from None
+
+    def agent(observation: dict[str, np.ndarray], rng: np.random.Generator) -> int:
+        if (blocks := observation["columns"].shape[1] // FRONT_SIZE) not in fitted:
+            fitted[blocks] = for_blocks(blocks)
+        return fitted[blocks].act(observation, None if trained.greedy else rng)
+
+    return agent

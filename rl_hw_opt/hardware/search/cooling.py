@@ -47,18 +47,20 @@ class Cooling(NamedTuple):
     penalty: float = PENALTY
     hot: float = _HOT  # the temperature at full heat
     cold: float = _COLD
-    k_power: float = 0.75  # how the temperature grows with k
+    widening: float = 0.0  # how `widest` grows with k, as a power
     fewest_visits: float = 1.0
     smoothing_steps: int = 0  # Each change of smoothing costs a full timing. 0 is for no limit.
     scorer: Scorer | None = None
 
     def temperature(self, warmth: float, k: float) -> float:
-        return self.cold * (self.hot / self.cold) ** warmth * ((1 + k) / 2) ** self.k_power
+        return self.cold * (self.hot / self.cold) ** warmth * ((1 + k) / 2) ** 0.75
 
-    def smoothing(self, warmth: float) -> float:
+    def smoothing(self, warmth: float, k: float) -> float:
         if self.smoothing_steps:
             warmth = round(warmth * self.smoothing_steps) / self.smoothing_steps
-        return self.sharpest * (self.widest / self.sharpest) ** min(warmth, 1.0)
+        # Steering moves k all the time, so it counts only to the nearest power of 2.
+        widest = self.widest * 2.0 ** (self.widening * min(round(math.log2((1 + k) / 2)), 2))
+        return self.sharpest * (widest / self.sharpest) ** min(warmth, 1.0)
 
     def visits(self, moves_per_node: float) -> float:
         """Each sweep ends in a full timing, so long runs make more moves in one."""
@@ -104,7 +106,7 @@ def cool(
             float(k),
             cooling.temperature(warmth, k),
             cooling.temperature(min(warmth, cooling.block_heat), k),
-            cooling.smoothing(warmth),
+            cooling.smoothing(warmth, k),
             visits,
             cooling.last_caution ** max(1.0 - (1.0 - progress) / _CAUTIOUS_SHARE, 0.0),
             critical_visits,

@@ -59,7 +59,7 @@ class RunGuide:
 
     def __init__(self, scorer: Scorer, circuit: CircuitRecord, samples: int = 0) -> None:
         rows = 1 << (2 * circuit.node_count).bit_length()  # Nodes past these share a row.
-        self._arrays = {
+        self._arrays: dict[str, np.ndarray] = {
             "factors": np.ascontiguousarray(scorer.factors, np.float32).reshape(
                 -1, len(SCORED_MOVES)
             ),
@@ -91,6 +91,7 @@ def fit_merits(samples: np.ndarray) -> np.ndarray:
     A move has value if it gains much, and also if it changes the cost either way, since an annealer
     must climb to get anywhere. The factors are the geometric mean of those for the two.
     """
+    samples = samples[np.isfinite(samples["gain"])]  # A sweep's estimates can run away.
     gain, work = samples["gain"].astype(float), samples["work"] + _WORK_OF_A_DRAW
     values = (gain - 1.0).clip(0.0, 6.0), (abs(gain) - 0.05).clip(0.0, 2.0)
     first, second = (_poisson_factors(samples, value, work.astype(float)) for value in values)

@@ -1,16 +1,20 @@
 """A front of designs for each different block of a design. Like instances share one."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from rl_hw_opt.hardware.arithmetic.datapath import Datapath
 from rl_hw_opt.hardware.job import Workers
 from rl_hw_opt.hardware.problem import Problem
-from rl_hw_opt.hardware.search.campaign.explore import explore
+from rl_hw_opt.hardware.search.campaign.explore import begin, explore
 from rl_hw_opt.hardware.search.campaign.plans import first_plans
-from rl_hw_opt.hardware.search.campaign.spread import nondominated
+from rl_hw_opt.hardware.search.campaign.portfolio import Block
+from rl_hw_opt.hardware.search.campaign.spread import nondominated, well_spread
 from rl_hw_opt.hardware.search.campaign.strategy import Strategy
+from rl_hw_opt.hardware.search.campaign.together import search_together
+from rl_hw_opt.hardware.search.cooling import AnnealBudget
 from rl_hw_opt.hardware.search.design import Design
 from rl_hw_opt.hardware.search.mapper import EFFORT_LEVELS, Mapper
 from rl_hw_opt.hardware.search.objective import Goal
@@ -50,8 +54,17 @@ class BlockFronts(dict[Datapath, list[Design]]):
         purse: Purse,
         share: float,
         rng: np.random.Generator,
+        forms: Sequence[Sequence[Datapath]],
     ) -> Iterator[None]:
-        """Spend a share of the purse on the functions that have a goal, each by its size."""
+        """Spend a share of the purse on the functions that have a goal, each by its size.
+
+        With an agent, that chooses among them, knowing which functions each of the `forms` has.
+        """
+        if self.strategy and self.strategy.agent and not any(x.is_aimed for x in goals.values()):
+            yield from self._search_by_agent(
+                self.strategy, goals, contexts, purse.take(share), rng, forms
+            )
+            return
         sizes = {function: len(self[function][-1].genome.genes) for function in goals}
         total, rest = sum(sizes.values()), 1.0
         for function in sorted(sizes, key=sizes.__getitem__):
@@ -74,6 +87,38 @@ class BlockFronts(dict[Datapath, list[Design]]):
             self[function] = nondominated([*earlier, *designs], goals[function].weight_power)
             self._searched.add(function)
             yield
+
+    def _search_by_agent(
+        self,
+        strategy: Strategy,
+        goals: Mapping[Datapath, Goal],
+        contexts: Mapping[Datapath, Problem],
+        budget: AnnealBudget,
+        rng: np.random.Generator,
+        forms: Sequence[Sequence[Datapath]],
+    ) -> Iterator[None]:
+        assert strategy.agent
+        end, workers, blocks = time.monotonic() + budget.seconds, self.workers.size or 1, []
+        for function, goal in goals.items():
+            earlier = self[function] if function in self._searched else []
+            seconds, booth = budget.seconds / len(goals), self._booth(function)
+            findings, _ = begin(contexts[function], seconds, budget.moves, workers, booth, earlier)
+            blocks.append(Block(contexts[function], goal, findings))
+        instances = np.array([[form.count(each) for each in goals] for form in forms if form])
+        left = AnnealBudget(budget.moves, end - time.monotonic())
+        yield from search_together(
+            blocks,
+            instances,
+            strategy.agent,
+            strategy.cooling,
+            left,
+            rng,
+            workers,
+            self.workers.executor,
+        )
+        for function, block in zip(goals, blocks, strict=True):
+            self[function] = well_spread(block.findings.designs, block.goal)
+        self._searched.update(goals)
 
     def _booth(self, function: Datapath) -> bool | None:
         return self.booth if function.has_products else False

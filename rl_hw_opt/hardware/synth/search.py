@@ -171,12 +171,13 @@ class DesignSearch:
         is_lone = share > 0.97 and len(best.designs) == 1
         share = _LONE_BLOCK_SHARE if is_lone else max(_BLOCK_SHARE * share, _LEAST_BLOCK_SHARE)
         goals = dict.fromkeys(contexts, self.unaimed)
+        forms = [variant.functions for variant in self.variants]
         if self.goal.is_aimed:  # A rough front first, to see what the goal leaves to each block.
-            yield from self.fronts.search(goals, contexts, purse, share / 3, self.rng)
+            yield from self.fronts.search(goals, contexts, purse, share / 3, self.rng, forms)
             self._assemble(FRONT_SIZE)
             goals = goals_within(self.goal, self._best(Objective(goal=self.goal)))
             share = 2 * share / (3 - share)
-        yield from self.fronts.search(goals, contexts, purse, share, self.rng)
+        yield from self.fronts.search(goals, contexts, purse, share, self.rng, forms)
         self._assemble(FRONT_SIZE)
         yield
 

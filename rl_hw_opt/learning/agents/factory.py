@@ -1,6 +1,7 @@
 """The agent factory: from an agent's name and an environment's spaces to an RLlib configuration."""
 
 from collections.abc import Callable, Mapping
+from math import prod
 from typing import Any, Literal
 
 from gymnasium import spaces
@@ -15,7 +16,7 @@ from rl_hw_opt.learning.agents.offline_data import read_recordings_in_process
 from rl_hw_opt.learning.agents.options import apply_options
 from rl_hw_opt.learning.agents.rewards import scale_rewards
 from rl_hw_opt.learning.policies.layout import MASK, Layout, feature_spaces
-from rl_hw_opt.learning.policies.networks import ColumnThenKind, Mlp, Network
+from rl_hw_opt.learning.policies.networks import ColumnThenKind, ColumnThenParts, Mlp, Network
 from rl_hw_opt.learning.policies.policy import Blueprint, Policy
 from rl_hw_opt.learning.policies.preprocessing import Layer, default_layer
 
@@ -137,7 +138,10 @@ def make_agent(
 def default_network(layout: Layout) -> type[Network]:
     """For a circuit with all its actions, the network that works by columns."""
     columns = layout.shapes.get("columns", ())
-    return ColumnThenKind if len(columns) == 2 and layout.actions % columns[1] == 0 else Mlp
+    if len(columns) != 2 or layout.actions % columns[1]:
+        return Mlp
+    has_parts = layout.actions == columns[1] * prod(ColumnThenParts().parts)
+    return ColumnThenParts if has_parts else ColumnThenKind
 
 
 def _check_separable(name: str, settings: Mapping[str, Any]) -> None:

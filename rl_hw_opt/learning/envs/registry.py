@@ -29,6 +29,7 @@ ENVIRONMENTS = {
     "BitHeap-v0": Classes("circuits.settings:BitHeapSettings", "circuits.env:CircuitEnv"),
     "Datapath-v0": Classes("circuits.settings:DatapathSettings", "circuits.env:CircuitEnv"),
     "PrefixAdder-v0": Classes("circuits.settings:PrefixAdderSettings", "circuits.env:CircuitEnv"),
+    "CircuitSearch-v0": Classes("search.settings:SearchSettings", "search.env:SearchEnv"),
     "LlvmPasses-v0": Classes(
         "compilers.settings:LlvmPassesSettings", "compilers.passes:LlvmPassesEnv"
     ),

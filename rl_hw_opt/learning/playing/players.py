@@ -13,6 +13,7 @@ from rl_hw_opt.learning.policies.layout import Layout
 from rl_hw_opt.learning.policies.policy import Policy
 
 BUILT_IN = ("random", "greedy", "annealing")
+CAMPAIGN_PLAYERS = {"campaign": "HandMade", "bandit": "Bandit"}  # in `campaigns`, a slow import
 GUIDED = "annealing+"
 
 
@@ -37,6 +38,8 @@ def named_player(
         return Greedy(env, seed, progress)
     if name == "annealing":
         return Annealing(env, seed, progress)
+    if name in CAMPAIGN_PLAYERS:
+        return resolve_name(f"{__package__}.campaigns:{CAMPAIGN_PLAYERS[name]}")(env, seed)
     if name.startswith(GUIDED):
         path = name.removeprefix(GUIDED)
         return Annealing(env, seed, progress, Policy.load(path).fitted_to(layout, path))
@@ -45,8 +48,9 @@ def named_player(
     if name.startswith("feature:"):
         return _feature_player(name.removeprefix("feature:"), layout)
     if ":" not in name:
+        known = [*BUILT_IN, *CAMPAIGN_PLAYERS]
         raise InputError(
-            f"'{name}' is no file, module:callable or built-in. {did_you_mean(name, BUILT_IN)}"
+            f"'{name}' is no file, module:callable or built-in. {did_you_mean(name, known)}"
         )
     try:
         found = resolve_name(name)

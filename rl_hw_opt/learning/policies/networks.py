@@ -1,7 +1,7 @@
 """The ready networks. Each uses only what NumPy arrays and torch tensors have in common."""
 
 from functools import cached_property
-from math import sqrt
+from math import prod, sqrt
 from typing import Any, Literal, NamedTuple, Protocol
 
 from pydantic import Field, PositiveInt
@@ -104,6 +104,30 @@ class ColumnThenKind(Network):
         return scores.reshape(inputs.mask.shape), x.sum(axis=1) / _count(present)
 
 
+class ColumnThenParts(Network):
+    """Picks a column, and then each part of an action in it. It fits any number of columns."""
+
+    hiddens: list[PositiveInt] = Field(default=[32, 32], min_length=1, max_length=64)
+    parts: list[PositiveInt] = Field(default=[2, 4, 3, 4, 3], min_length=1)
+    """How many choices each part has. The default is that of `CircuitSearch-v0`."""
+
+    def scores(self, ops: Ops, inputs: Inputs) -> tuple[Array, Array]:
+        x, allowed, present = _by_column(ops, inputs, "column_parts", with_mask=False)
+        if allowed.shape[2] != prod(self.parts):
+            raise InputError(
+                f"The column_parts network needs {prod(self.parts)} actions in each column, but "
+                f"there are {allowed.shape[2]}. Use the network column_kind."
+            )
+        for depth, units in enumerate(self.hiddens):
+            x = self.layer(ops, f"hidden{depth}", _with_neighbours(ops, x, 1), units) * present
+        scores = ops.dense("column", x, 1, _HEAD_GAIN)
+        for number, choices in enumerate(self.parts):
+            part = ops.dense(f"part{number}", x, choices, _HEAD_GAIN)
+            part = part - _log_sum_exp(ops, part)
+            scores = (scores[..., None] + part[:, :, None]).reshape(*x.shape[:2], -1)
+        return scores.reshape(inputs.mask.shape), x.sum(axis=1) / _count(present)
+
+
 class Sequence(Network):
     """Self-attention over the columns. Its weights fit a tree of any width."""
 
@@ -157,6 +181,7 @@ NETWORKS: dict[str, type[Network]] = {
     "mlp": Mlp,
     "residual": Residual,
     "column_kind": ColumnThenKind,
+    "column_parts": ColumnThenParts,
     "sequence": Sequence,
     "by_objective": ByObjective,
 }
@@ -175,7 +200,9 @@ def _flat(ops: Ops, arrays: list[Array]) -> Array:
     return ops.xp.concatenate([x.reshape(len(x), -1) for x in arrays], axis=1)
 
 
-def _by_column(ops: Ops, inputs: Inputs, network: str) -> tuple[Array, Array, Array]:
+def _by_column(
+    ops: Ops, inputs: Inputs, network: str, with_mask: bool = True
+) -> tuple[Array, Array, Array]:
     """Each column's features, its allowed kinds, and whether it exists: (batch, columns, _)."""
     columns = _feature(inputs, "columns", 2, network).swapaxes(1, 2)
     batch, width, _ = columns.shape
@@ -188,7 +215,8 @@ def _by_column(ops: Ops, inputs: Inputs, network: str) -> tuple[Array, Array, Ar
     vectors = [x.reshape(batch, 1, -1) for x in inputs.features.values() if x.ndim <= 2]
     shared = [ops.xp.broadcast_to(x, (batch, width, x.shape[2])) for x in vectors]
     present = ops.xp.sign(columns[:, :, :1]).clip(0, None)
-    return ops.xp.concatenate([columns, allowed, *shared], axis=2) * present, allowed, present
+    own = [columns, allowed] if with_mask else [columns]
+    return ops.xp.concatenate([*own, *shared], axis=2) * present, allowed, present
 
 
 def _with_neighbours(ops: Ops, x: Array, axis: int) -> Array:

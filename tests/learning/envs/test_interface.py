@@ -20,6 +20,7 @@ CASES = [
     ("Multiplier-v0", {"width": 4, "burst_moves": 100, "target_delay": 50}),
     ("Multiplier-v0", {"width": 6, "model_evaluation_share": 0.5, "target_delay": 900}),
     ("PrefixAdder-v0", {"width": 8, "reward_type": "node_num", "initial_state": "kogge_stone"}),
+    ("CircuitSearch-v0", {"benchmarks": [3, 4], "moves_per_node": 150}),
     ("LlvmPasses-v0", {"benchmarks": ["kernels:sort", "kernels:table"]}),
 ]
 

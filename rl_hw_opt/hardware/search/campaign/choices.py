@@ -20,6 +20,7 @@ class Choice(NamedTuple):
     heat: float  # 1 melts the start, and 0 only polishes it
     moves: float  # its length; under a time limit, at the nominal moves a second
     seed: int
+    mix: str = "usual"  # of moves: a name in `scorer.MIXES`
 
 
 class Outcome(NamedTuple):

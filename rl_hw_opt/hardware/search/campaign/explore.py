@@ -17,12 +17,14 @@ from rl_hw_opt.hardware.search.campaign.choices import Choice, Findings, Outcome
 from rl_hw_opt.hardware.search.campaign.plans import first_plans, most_useful_first
 from rl_hw_opt.hardware.search.campaign.spending import Limit, MoveLimit, TimeLimit
 from rl_hw_opt.hardware.search.campaign.spread import well_spread
-from rl_hw_opt.hardware.search.campaign.strategy import Strategy, shipped_strategy
+from rl_hw_opt.hardware.search.campaign.strategy import Strategy, strategy_for
 from rl_hw_opt.hardware.search.campaign.warm_up import annealer_compiled_alongside
-from rl_hw_opt.hardware.search.cooling import AnnealBudget, cool
+from rl_hw_opt.hardware.search.cooling import LONE_BLOCK, AnnealBudget, Cooling, cool
 from rl_hw_opt.hardware.search.design import Design
+from rl_hw_opt.hardware.search.kernels.annealing import EVERYWHERE
 from rl_hw_opt.hardware.search.mapper import EFFORT_LEVELS, shared_mapper
 from rl_hw_opt.hardware.search.objective import Goal
+from rl_hw_opt.hardware.search.scorer import mixed
 from rl_hw_opt.processes import usable_cores
 
 __all__ = ["Goal", "Progress", "explore"]
@@ -53,9 +55,10 @@ def explore(
         raise InputError("A search needs a budget: give seconds or moves.")
     workers = workers or usable_cores()
     findings, limit = begin(problem, seconds, moves, workers, booth, starts)
-    strategy = strategy or shipped_strategy()
-    policy = strategy.campaign(problem.function, goal, seed)
-    with closing(conduct(problem, policy, findings, limit, workers, executor)) as runs:
+    strategy = strategy_for(problem, goal, strategy)
+    policy = strategy.campaign(problem, goal, seed)
+    runs = conduct(problem, policy, findings, limit, workers, executor, strategy.cooling)
+    with closing(runs):
         for _ in runs:
             if progress:
                 progress(well_spread(findings.designs, goal), limit.share_spent())
@@ -100,6 +103,7 @@ def conduct(
     limit: Limit,
     workers: int,
     executor: Executor | None = None,
+    cooling: Cooling = LONE_BLOCK,
 ) -> Generator[Outcome, None, None]:
     """Make the runs that `policy` chooses. Each outcome is added to `findings`, and yielded."""
     pool, stop = executor or ThreadPoolExecutor(workers), threading.Event()
@@ -107,7 +111,10 @@ def conduct(
     stopped: Callable[[], bool] = bool if executor else lambda: stop.is_set() or limit.is_over()
     try:
         while not limit.is_over() and (choices := policy.choose(findings, limit.funds())):
-            futures = [pool.submit(_run, problem, x, limit.for_run(x), stopped) for x in choices]
+            futures = [
+                pool.submit(_unless_stopped, problem, x, limit.for_run(x), cooling, stopped)
+                for x in choices
+            ]
             for choice, future in zip(choices, futures, strict=True):
                 if result := future.result():
                     design, k, overhead = result
@@ -120,14 +127,36 @@ def conduct(
             pool.shutdown(cancel_futures=True)
 
 
-def _run(
-    problem: Problem, choice: Choice, budget: AnnealBudget, stopped: Callable[[], bool]
+def _unless_stopped(
+    problem: Problem,
+    choice: Choice,
+    budget: AnnealBudget,
+    cooling: Cooling,
+    stopped: Callable[[], bool],
 ) -> tuple[Design, float, float] | None:
-    """The design, the last k, and the seconds taken past the budget. None if it never began."""
-    if stopped():
-        return None
+    return None if stopped() else make_run(problem, choice, budget, cooling, stopped)
+
+
+def make_run(
+    problem: Problem,
+    choice: Choice,
+    budget: AnnealBudget,
+    cooling: Cooling,
+    stopped: Callable[[], bool] = bool,
+) -> tuple[Design, float, float]:
+    """The design, the last k, and the seconds taken past the budget."""
     end, mapper = time.perf_counter() + budget.seconds, shared_mapper(problem)
     mapper.resume(choice.start, choice.plan, choice.objective.k)
     budget = replace(budget, seconds=max(end - time.perf_counter(), 1e-3))
-    genes, k = cool(mapper.circuit, choice.objective, budget, choice.seed, choice.heat, stopped)
+    cooling = cooling._replace(scorer=mixed(cooling.scorer, choice.mix))
+    genes, k = cool(
+        mapper.circuit,
+        choice.objective,
+        budget,
+        choice.seed,
+        choice.heat,
+        stopped,
+        EVERYWHERE,
+        cooling,
+    )
     return mapper.circuit.finish(choice.plan, genes), k, max(time.perf_counter() - end, 0.0)

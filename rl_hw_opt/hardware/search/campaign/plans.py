@@ -48,12 +48,28 @@ def most_useful_first(plans: list[tuple[Plan, int]]) -> list[int]:
 
 def vary(function: Function, plan: Plan, rng: np.random.Generator) -> Plan:
     """Move the ripple's end, or make one of the four edits to the counts."""
+    if len(_edits(function, plan)) == 0 or (rng.random() < 0.4 and not function.carry_save):
+        return with_ripple_moved(plan, rng.choice([-1, 1]), rng)
+    return with_counts_edited(function, plan, rng)
+
+
+def with_ripple_moved(plan: Plan, direction: int, rng: np.random.Generator) -> Plan:
+    width = plan.counts.shape[1]
+    step = direction * rng.geometric(min(1.0, 12 / width))
+    return plan._replace(ripple=int(np.clip(plan.ripple + step, 0, width)))
+
+
+def with_counts_edited(function: Function, plan: Plan, rng: np.random.Generator) -> Plan:
+    """The plan stays as it is if its tree allows no edit."""
+    if len(edits := _edits(function, plan)) == 0:
+        return plan
+    weights = np.where(edits % 4 == tree.ADD_HALF, 0.2, 1.0)
+    edit = rng.choice(edits, p=weights / weights.sum())
+    counts, _ = tree.edit(make_heap(function, plan.booth).heights, plan.counts, edit)
+    return plan._replace(counts=counts)
+
+
+def _edits(function: Function, plan: Plan) -> np.ndarray:
     heights = make_heap(function, plan.booth).heights
     edits = np.flatnonzero(tree.action_mask(heights, plan.counts, 64))
-    edits = edits[edits // 4 >= (0 if function.carry_save else plan.ripple)]
-    if len(edits) == 0 or (rng.random() < 0.4 and not function.carry_save):
-        step = rng.choice([-1, 1]) * rng.geometric(min(1.0, 12 / len(heights)))
-        return plan._replace(ripple=int(np.clip(plan.ripple + step, 0, len(heights))))
-    weights = np.where(edits % 4 == tree.ADD_HALF, 0.2, 1.0)
-    counts, _ = tree.edit(heights, plan.counts, rng.choice(edits, p=weights / weights.sum()))
-    return plan._replace(counts=counts)
+    return edits[edits // 4 >= (0 if function.carry_save else plan.ripple)]

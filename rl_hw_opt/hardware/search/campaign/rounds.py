@@ -5,6 +5,8 @@ many plans in short runs, and the later ones give long runs to the winners, alon
 """
 
 import math
+from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +27,7 @@ class Round(NamedTuple):
     points: int  # along the front
     attempts: int  # for each point: the best plan, and variations of it
     heat: float
+    tilt: float = 0.0  # A run's length grows as this power of its k.
 
 
 ROUNDS = (
@@ -39,15 +42,18 @@ ROUNDS = (
 class Rounds:
     """The hand-made policy. Its choices follow from the seed and from the runs' results."""
 
-    def __init__(self, function: Function, goal: Goal, seed: int) -> None:
+    def __init__(
+        self, function: Function, goal: Goal, seed: int, rounds: Sequence[Round] = ROUNDS
+    ) -> None:
         self._function, self._goal = function, goal
         self._rng = np.random.default_rng(seed)
-        self._stages = iter(ROUNDS)
+        self._stages = deque(rounds)
         self._rounds_made, self._share_spent = 0, 0.0
 
     def choose(self, findings: Findings, funds: Funds) -> list[Choice]:
         share = 0.0
-        for stage in self._stages:
+        while self._stages:
+            stage = self._stages.popleft()
             share += stage.share  # A round that is passed over leaves its share to the next.
             moves = share * (funds.total or funds.left / (1.0 - self._share_spent))
             if choices := self._round(stage, moves, findings, funds):
@@ -61,15 +67,17 @@ class Rounds:
         wanted = min(stage.points, _AIMED_POINTS) if self._goal.is_aimed else stage.points
         nodes = min(len(design.genome.genes) for design in findings.constructed)
         affordable = int(moves / max(_LEAST_MOVES_PER_NODE * nodes, funds.shortest_run))
-        if affordable < max(funds.multiple, _FEWEST_RUNS) and stage is not ROUNDS[-1]:
+        if affordable < max(funds.multiple, _FEWEST_RUNS) and self._stages:
             return []
         count = max(min(wanted * stage.attempts, affordable), 1)
         count = math.ceil(count / funds.multiple) * funds.multiple
         kinds = len({design.booth for design in findings.designs}) if self._is_racing else 1
         points = min(wanted, max(count // kinds, 1))
         objectives = self._objectives(points, findings)
+        lengths = [objectives[i % points].k ** stage.tilt for i in range(count)]
+        each = moves / sum(lengths)
         return [
-            self._choice(objectives[i % points], i // points, stage, moves / count, findings)
+            self._choice(objectives[i % points], i // points, stage, each * lengths[i], findings)
             for i in range(count)
         ]
 

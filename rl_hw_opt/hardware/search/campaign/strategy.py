@@ -1,23 +1,118 @@
 """All that a policy decides about a search: which runs to make, and which moves within them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Self
 
-from rl_hw_opt.hardware.arithmetic.function import Function
+import numpy as np
+from pydantic import Field, model_validator
+
+from rl_hw_opt.hardware.problem import Problem
+from rl_hw_opt.hardware.search.campaign.agent import Agent, AgentCampaign
 from rl_hw_opt.hardware.search.campaign.choices import SearchPolicy
-from rl_hw_opt.hardware.search.campaign.rounds import Rounds
+from rl_hw_opt.hardware.search.campaign.rounds import ROUNDS, Round, Rounds
+from rl_hw_opt.hardware.search.cooling import LONE_BLOCK, Cooling
+from rl_hw_opt.hardware.search.kernels.scoring import FACTORS_SHAPE
 from rl_hw_opt.hardware.search.objective import Goal
+from rl_hw_opt.hardware.search.scorer import Scorer
+from rl_hw_opt.stored import Record, StoredFile
+
+SHIPPED_FILE = Path(__file__).with_name("shipped.json")
 
 
 @dataclass(frozen=True)
 class Strategy:
     """The defaults are the hand-made search, which is `--policy none`."""
 
-    campaign: Callable[[Function, Goal, int], SearchPolicy] = Rounds  # given the seed last
+    rounds: tuple[Round, ...] = ROUNDS
+    cooling: Cooling = LONE_BLOCK
+    agent: Agent | None = None  # It chooses the runs of a whole front, in place of the rounds.
+
+    def campaign(self, problem: Problem, goal: Goal, seed: int) -> SearchPolicy:
+        if self.agent and not goal.is_aimed:
+            return AgentCampaign(self.agent, problem, goal, seed)
+        return Rounds(problem.function, goal, seed, self.rounds)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        stored = _StrategyFile.read(path)
+        factors = np.array(stored.scorer or (), np.float32)
+        scorer = Scorer(factors.reshape(FACTORS_SHAPE)) if stored.scorer else None
+        cooling = LONE_BLOCK._replace(**stored.cooling.model_dump(), scorer=scorer)
+        return cls(tuple(Round(**each.model_dump()) for each in stored.rounds), cooling)
+
+    def write(self, path: Path) -> None:
+        """An agent has a file of its own."""
+        scorer = self.cooling.scorer
+        content = {
+            "format": _StrategyFile.FORMAT,
+            "rounds": [each._asdict() for each in self.rounds],
+            "cooling": self.cooling._asdict(),
+            "scorer": scorer and [float(f"{each:.3g}") for each in scorer.factors.flat],
+        }
+        _StrategyFile.check(content, path).write(path, indent=None)
 
 
 HAND_MADE = Strategy()
 
 
+@cache
 def shipped_strategy() -> Strategy:
-    return HAND_MADE
+    return Strategy.read(SHIPPED_FILE)
+
+
+def strategy_for(problem: Problem, goal: Goal, asked: Strategy | None) -> Strategy:
+    """The shipped strategy learnt neither power nor placement, so it yields where they count."""
+    if asked is None or asked is shipped_strategy():
+        return HAND_MADE if goal.weight_power or problem.technology else shipped_strategy()
+    return asked
+
+
+def named_strategy(name: str | Path) -> Strategy | None:
+    """For "default", "none" or a JSON file. A `Path` is never taken for a word."""
+    match name.lower() if isinstance(name, str) else name:
+        case "default":
+            return shipped_strategy()
+        case "none":
+            return HAND_MADE
+    return Strategy.read(Path(name).expanduser()) if str(name).lower().endswith(".json") else None
+
+
+class _StoredRound(Record):
+    share: float = Field(gt=0, le=1)
+    points: int = Field(ge=1, le=64)
+    attempts: int = Field(ge=1, le=64)
+    heat: float = Field(ge=0, le=1)
+    tilt: float = Field(ge=-1, le=1)
+
+
+class _StoredCooling(Record):
+    hot: float = Field(ge=1e-3, le=10)
+    cold: float = Field(ge=1e-3, le=10)
+    widest: float = Field(ge=1e-3, le=1)
+    sharpest: float = Field(ge=1e-3, le=1)
+    widening: float = Field(ge=-1, le=1)
+    smoothing_steps: int = Field(ge=0, le=1000)
+    fewest_visits: float = Field(ge=0.1, le=100)
+    most_visits: float = Field(ge=0.1, le=100)
+
+
+class _StrategyFile(StoredFile):
+    rounds: list[_StoredRound] = Field(min_length=1, max_length=100)
+    cooling: _StoredCooling
+    scorer: list[Annotated[float, Field(ge=0, le=1000)]] | None
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        if abs((total := sum(each.share for each in self.rounds)) - 1) > 1e-6:
+            raise ValueError(f"the rounds' shares add up to {total:g}, but must add up to 1")
+        if self.scorer is None:
+            return self
+        if len(self.scorer) != (count := np.prod(FACTORS_SHAPE)):
+            raise ValueError(f"scorer has {len(self.scorer)} factors, but must have {count}")
+        # Kernels check no bounds, and a move is written only for the nodes that it suits.
+        tried = np.reshape(self.scorer, FACTORS_SHAPE)[:, 0] > 0
+        if not np.array_equal(tried, Scorer.hand_made().factors[:, 0] > 0):
+            raise ValueError("scorer must rate just the moves that suit each class of node")
+        return self

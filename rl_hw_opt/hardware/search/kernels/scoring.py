@@ -92,7 +92,7 @@ open_guide = opener(GUIDE, GUIDE_SPANS)
 @inline
 def _bin(value: float, offset: int) -> int:
     """The whole part of log2 of the value, shifted into the bins."""
-    return min(max((np.float64(value).view(np.int64) >> 52) - 1023 + offset, 0), BINS - 1)
+    return min(max((np.float64(value).view(np.int64) >> 52) - 1023 + offset, 0), BINS - 1)  # type: ignore[return-value]
 
 
 @inline

@@ -1,0 +1,1 @@
+"""`CircuitSearch-v0`, in which the agent is in charge of the search on cells."""
