@@ -1,7 +1,7 @@
 """Run `rl-hw-opt design` on the standard cases, and compare its fronts with reference points.
 
     python benchmarks/fronts.py nangate45/mul8:5e6 sky130hd/mul16:2e7 --out DIR
-        [--libraries DIR] [--seconds] [--workers N] [--picture FILE]
+        [--libraries DIR] [--seconds] [--workers N] [--policy none] [--picture FILE]
 
 A case is LIBRARY/BLOCK:BUDGET, in moves or with --seconds in seconds. Libraries are fetched by
 name, or read as DIR/LIBRARY.lib.gz. With a budget of 0, the front that is already in --out is
@@ -50,6 +50,7 @@ def main() -> None:
     parser.add_argument("--libraries", type=Path)
     parser.add_argument("--seconds", action="store_true")
     parser.add_argument("--workers")
+    parser.add_argument("--policy", default="default")
     parser.add_argument("--picture", type=Path)
     parser.add_argument(
         "--reference", type=Path, default=Path(__file__).with_name("reference.json")
@@ -62,6 +63,7 @@ def main() -> None:
             out /= case.replace("/", "-")
             options = ["--seconds" if arguments.seconds else "--moves", budget]
             options += ["--workers", arguments.workers] if arguments.workers else []
+            options += ["--policy", arguments.policy]
             cpu = design(Case(case, arguments.libraries), options, out)
         stored = StoredFront(out)
         problem, front = stored.problem(), [each.measures[:2] for each in stored.designs]

@@ -150,12 +150,17 @@ def interval(values: np.ndarray) -> str:
     return f"{values.mean():+.2f} ± {stats.sem(values) * stats.t.ppf(0.975, len(values) - 1):.2f}"
 
 
-def compare(methods: dict[str, Method], cases: list[str], seeds: int) -> None:
+def compare(methods: dict[str, Method], cases: list[str], seeds: int, log: Path | None) -> None:
     """The methods take turns, so that a change in the machine's speed meets them all."""
-    rows = defaultdict(list)
+    rows, known = defaultdict(list), json.loads(log.read_text()) if log and log.exists() else {}
     for seed in range(seeds):
         for case in cases:
-            results = {name: method(case, seed) for name, method in methods.items()}
+            results = known.setdefault(f"{case} {seed}", {})
+            results |= {
+                name: run(case, seed) for name, run in methods.items() if name not in results
+            }
+            if log:
+                log.write_text(json.dumps(known))
             for name, (front, seconds) in results.items():
                 rows[name].append([seconds, *changes(front, results["none"][0])])
     titles = "CPU s", "cost", "margin", "fastest", "smallest", *cases
@@ -175,13 +180,19 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=8.0)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--synth", action="store_true")
+    parser.add_argument("--log", type=Path, help="Keeps every front, and spares those it holds.")
     options = parser.parse_args()
     count_cpu_time()
     folder, seconds, trained = options.libraries, options.seconds, options.trained
     file = trained / "strategy.json" if trained else SHIPPED_FILE
     strategy = Strategy.read(file)
     if options.synth:
-        compare(synth_methods(strategy, seconds, folder), ["sg13g2/butterfly"], options.seeds)
+        compare(
+            synth_methods(strategy, seconds, folder),
+            ["sg13g2/butterfly"],
+            options.seeds,
+            options.log,
+        )
         return
     halved = {
         "none, half time": HAND_MADE,
@@ -202,7 +213,7 @@ def main() -> None:
             methods["other checkout"] = partial(
                 elsewhere, stack.enter_context(server), seconds, folder
             )
-        compare(methods, options.cases, options.seeds)
+        compare(methods, options.cases, options.seeds, options.log)
 
 
 if __name__ == "__main__":

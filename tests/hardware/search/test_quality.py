@@ -6,7 +6,8 @@ from rl_hw_opt import Problem, explore, multiplier
 from tests.hardware.netlists import osu035
 
 MOVES = 1_000_000
-# Seeds 0 to 3 reach 300.8 to 302.6. A quarter of the moves reach 304.7, and no search 339.3.
+# The shipped policy reaches 301.4. With none, seeds 0 to 3 reach 300.8 to 302.6, and a quarter of
+# the moves 304.7. No search reaches 339.3.
 RECORDED, TOLERANCE = 301.0, 1.01
 
 
