@@ -19,6 +19,7 @@ from rl_hw_opt.hardware.activity.stimulus import random_stimulus
 from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT
 from rl_hw_opt.hardware.search.block_circuit import BlockCircuit
 from rl_hw_opt.hardware.search.campaign.explore import explore
+from rl_hw_opt.hardware.search.campaign.strategy import named_strategy
 from rl_hw_opt.hardware.search.cooling import estimate
 from rl_hw_opt.hardware.search.kernels.pulses import Pulses
 from rl_hw_opt.hardware.search.kernels.state import GLITCHES
@@ -75,7 +76,13 @@ def main() -> None:
     for name in arguments.cases:
         problem = Case(name, arguments.libraries).problem()
         for booth in (False, True) if problem.function.has_products else (False,):
-            front = explore(problem, moves=arguments.moves, booth=booth, workers=1)
+            front = explore(
+                problem,
+                moves=arguments.moves,
+                booth=booth,
+                workers=1,
+                strategy=named_strategy("none"),
+            )
             designs += [Simulated(name, problem, front[i]) for i in (0, len(front) // 2, -1)]
     show(designs, Pulses())
     if arguments.fit:

@@ -13,13 +13,14 @@ from pathlib import Path
 import numpy as np
 from cases import Case
 
-from rl_hw_opt import Goal, Problem
+from rl_hw_opt import Design, Goal, Problem
 from rl_hw_opt.hardware.activity.stimulus import random_stimulus
 from rl_hw_opt.hardware.eda.icarus import icarus_activity
 from rl_hw_opt.hardware.netlist.netlist import Netlist
 from rl_hw_opt.hardware.results.proving import proven_designs
 from rl_hw_opt.hardware.results.verdict import judge
 from rl_hw_opt.hardware.search.campaign.explore import explore
+from rl_hw_opt.hardware.search.campaign.strategy import named_strategy
 from rl_hw_opt.hardware.timing.glitches import settled, timed_activity
 from rl_hw_opt.hardware.timing.measure import time_nets
 from rl_hw_opt.hardware.timing.power import estimate_power
@@ -35,6 +36,11 @@ def simulated(problem: Problem, netlist: Netlist, cycles: int) -> tuple[float, f
     return theirs.sum(), power, f"our count {in_all:+.2%} in all, {by_net:.1%} net by net"
 
 
+def searched(problem: Problem, goal: Goal, arguments: argparse.Namespace) -> list[Design]:
+    budget = {"moves": arguments.moves, "seed": arguments.seed, "workers": 1}
+    return explore(problem, goal=goal, strategy=named_strategy(arguments.policy), **budget)
+
+
 def compare(problem: Problem, target: float, arguments: argparse.Namespace) -> None:
     searches = {
         "area": (problem, 0.0),
@@ -44,7 +50,7 @@ def compare(problem: Problem, target: float, arguments: argparse.Namespace) -> N
     first = None
     for name, (own, weight) in searches.items():
         started, goal = time.process_time(), Goal(target, weight_power=weight)
-        front = explore(own, moves=arguments.moves, seed=arguments.seed, goal=goal, workers=1)
+        front = searched(own, goal, arguments)
         seconds, verdict = (
             time.process_time() - started,
             judge([each.measures for each in front], target, None, weight),
@@ -68,12 +74,13 @@ def main() -> None:
     parser.add_argument("--moves", type=int, default=3_000_000)
     parser.add_argument("--weight-power", type=float, default=4.0)
     parser.add_argument("--slower", type=float, nargs="+", default=[1.05, 1.25, 1.6])
+    parser.add_argument("--policy", choices=["default", "none"], default="default")
     parser.add_argument("--cycles", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     for name in arguments.cases:
         problem = Case(name, arguments.libraries).problem()
-        front = explore(problem, moves=arguments.moves, seed=arguments.seed, workers=1)
+        front = searched(problem, Goal(), arguments)
         for factor in arguments.slower:
             target = factor * front[0].measures.delay
             print(f"{name} within {target:.3f} ns, {factor:g} times the fastest", flush=True)
