@@ -1,4 +1,4 @@
-"""`shrink` as a Python call. It joins the search in `compilers` to a policy from `learning`."""
+"""`shrink` as a Python call. It joins the search in `compilers` to policies from `learning`."""
 
 import math
 import time
@@ -7,13 +7,18 @@ from os import PathLike
 from pathlib import Path
 
 from rl_hw_opt.compilers.shrink.check import Check
+from rl_hw_opt.compilers.shrink.guided import Guidance
 from rl_hw_opt.compilers.shrink.inputs import find_projects
-from rl_hw_opt.compilers.shrink.recipe import Pins
+from rl_hw_opt.compilers.shrink.recipe import Pins, Project
 from rl_hw_opt.compilers.shrink.recipe_file import RecipeFile
 from rl_hw_opt.compilers.shrink.result import ShrinkResult
 from rl_hw_opt.compilers.shrink.run import Progress, shrink_projects
+from rl_hw_opt.compilers.shrink.search import Policies
+from rl_hw_opt.compilers.toolchain import find_compiler
 from rl_hw_opt.errors import InputError
+from rl_hw_opt.learning.policies.code_size import family_of, shipped_guidance
 from rl_hw_opt.learning.policies.inlining import SHIPPED_POLICY, load_advisor
+from rl_hw_opt.learning.policies.policy import Policy
 from rl_hw_opt.processes import usable_cores
 
 DEFAULT_SECONDS = 60
@@ -75,7 +80,27 @@ def shrink(
         seed=seed,
         check=None if check is None else Check(check, of_image=bool(projects[0].link)),
         start=earlier,
-        advisor=None if str(policy) == "none" else load_advisor(Path(policy or SHIPPED_POLICY)),
+        policies=_policies(policy, projects),
         notes=notes,
         progress=progress,
     )
+
+
+def _policies(choice: str | PathLike | None, projects: Sequence[Project]) -> Policies:
+    """A file takes the place of the shipped policy of its own kind."""
+    if str(choice) == "none":
+        return Policies()
+    path = Path(choice or SHIPPED_POLICY)
+    if not (family := family_of(policy := Policy.load(path))):
+        return Policies(load_advisor(path), shipped_guidance)
+    compilers = {command.compiler for project in projects for command in project.commands}
+    if family not in {find_compiler(name).family for name in compilers}:
+        raise InputError(
+            f"--policy {path} was trained with {family}, but this build uses {min(compilers)}. "
+            "Train it on CodeSize-v0 with this compiler."
+        )
+
+    def guidance(used: str, target: str) -> Guidance | None:
+        return Guidance(policy.scores) if used == family else shipped_guidance(used, target)
+
+    return Policies(load_advisor(SHIPPED_POLICY), guidance)

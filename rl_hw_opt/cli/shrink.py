@@ -50,7 +50,7 @@ def shrink(
     ] = None,
     policy: Annotated[
         str | None,
-        Option(help="An inlining policy's file for clang, or none.  [default: the one that ships]"),
+        Option(help="A trained policy's file, or none.  [default: those that ship]"),
     ] = None,
     jobs: Annotated[
         int | None, Option(min=1, max=1024, help="Builds at once.  [default: every core]")

@@ -105,6 +105,18 @@ def function_extents(content: bytes) -> list[tuple[int, int, str]]:
     return sorted((s.address, s.size, s.name) for s in symbols if s.section and s.kind == _FUNCTION)
 
 
+def function_code(content: bytes) -> dict[str, bytes]:
+    """The machine code of each function, by name."""
+    elf, sections = _open(content)
+    thumb_bit, code = elf["e_machine"] == "EM_ARM", {}
+    for symbol in _symbols(elf, sections):
+        if symbol.kind == _FUNCTION and 0 < symbol.section < len(sections):
+            section = sections[symbol.section]
+            start = section["sh_offset"] + (symbol.address & ~int(thumb_bit)) - section["sh_addr"]
+            code[symbol.name] = content[start : start + symbol.size]
+    return code
+
+
 def with_broken_code(content: bytes) -> bytes:
     """A copy that links and loads as the original does, but whose code is illegal instructions."""
     elf, sections = _open(content)

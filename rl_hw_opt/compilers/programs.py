@@ -31,6 +31,8 @@ class Source:
     directory: Path = Path()
     whole: str = ""
     """The folder or database whose files link into one program, if it is part of one."""
+    compiler: str = ""
+    """The one that a database names."""
 
     @property
     def digest(self) -> str:
@@ -79,8 +81,9 @@ def find_sources(name: str, scratch: Path) -> list[Source]:
             "'kernels', 'kernels:NAME' or 'csmith:FIRST-LAST'."
         )
     if path.suffix.lower() == ".json":
+        commands = read_database(path)
         return [
-            Source(c.path.name, c.path, c.flags, c.directory, name) for c in read_database(path)
+            Source(c.path.name, c.path, c.flags, c.directory, name, c.compiler) for c in commands
         ]
     if path.suffix not in (*SOURCE_SUFFIXES, *IR_SUFFIXES):
         raise InputError(f"{name} is neither C, C++, LLVM bitcode nor a compile_commands.json.")

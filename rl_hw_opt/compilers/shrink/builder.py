@@ -17,6 +17,7 @@ from rl_hw_opt.compilers.objects import ObjectFile, read_object, source_name
 from rl_hw_opt.compilers.shrink import meaning, options, remarks
 from rl_hw_opt.compilers.shrink.file_compiler import Compiled, FileCompiler, Tools, disabling
 from rl_hw_opt.compilers.shrink.recipe import Project, Recipe
+from rl_hw_opt.compilers.toolchain import architecture
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.scratch import Scratch
 
@@ -85,6 +86,12 @@ class Builder:
         link = self.project.link
         lists = [*(file.command.flags for file in self.free), link.words if link else ()]
         return list(dict.fromkeys(flag for flags in lists for flag in flags))
+
+    @cached_property
+    def target(self) -> str:
+        """The instruction set of the files that a recipe may change."""
+        command = (self.free or self.files)[0].command
+        return architecture(command.head(), command.directory)
 
     @cached_property
     def owners(self) -> dict[str, FileCompiler]:

@@ -14,7 +14,7 @@ from rl_hw_opt.compilers.shrink import options
 from rl_hw_opt.compilers.shrink.builder import Build, Builder
 from rl_hw_opt.compilers.shrink.recipe import Recipe
 from rl_hw_opt.compilers.shrink.trials import Trials
-from rl_hw_opt.compilers.toolchain import architecture, find_libllvm
+from rl_hw_opt.compilers.toolchain import find_libllvm
 from rl_hw_opt.errors import InputError
 
 Steps = tuple[str, ...]
@@ -43,7 +43,7 @@ def function_choices(builder: Builder, recipe: Recipe) -> list[Steps]:
 
 
 def _clang_steps(builder: Builder, recipe: Recipe) -> list[str]:
-    compiler, command = builder.compiler, builder.free[0].command
+    compiler = builder.compiler
     try:
         find_libllvm(compiler)
     except InputError:  # a clang that comes without a shared libLLVM
@@ -52,8 +52,8 @@ def _clang_steps(builder: Builder, recipe: Recipe) -> list[str]:
         return []
     if compiler.major < skipping.FIRST_CLANG:
         return [*options.FUNCTION_PASSES]
-    target = architecture(command.head(), command.directory)
-    names = [n for part, some in options.SKIPPABLE_PASSES.items() if part in target for n in some]
+    skippable = options.SKIPPABLE_PASSES.items()
+    names = [name for part, some in skippable if part in builder.target for name in some]
     off = {options.PASS_OF_FLAG.get(flag) for flag in recipe.flags}
     switched = [(options.KEEP if name in off else options.SKIP) + name for name in names]
     return [*options.FUNCTION_PASSES, *switched]
@@ -108,9 +108,7 @@ class FunctionSearch:
         first = replace(apart, functions={**dict.fromkeys(tunable, ()), **apart.functions})
         if not (start := trials.build([first])[0]):
             return
-        self._sizes = tunable_functions(trials.builder, start)
-        self._kept = {name: apart.functions.get(name, ()) for name in self._sizes}
-        self._hints = {name: self._hints_for(name, savings, whole) for name in self._sizes}
+        self._begin(start, savings, whole)
         rounds = last_gain = last_merge = 0
         while rounds - last_gain < _ROUNDS_WITHOUT_GAIN and self._has_time(until):
             plans = [self._plan() for _ in range(trials.jobs)]
@@ -126,6 +124,11 @@ class FunctionSearch:
                 last_merge = rounds
         if last_gain > last_merge:
             self._merge(whole, apart)
+
+    def _begin(self, start: Build, savings: Mapping[str, Mapping[str, int]], whole: Recipe) -> None:
+        self._sizes = tunable_functions(self._trials.builder, start)
+        self._kept = {name: start.recipe.functions.get(name, ()) for name in self._sizes}
+        self._hints = {name: self._hints_for(name, savings, whole) for name in self._sizes}
 
     def _has_time(self, until: float) -> bool:
         return self._trials.budget.spent(batches=2) < until  # One is kept for the last merge.

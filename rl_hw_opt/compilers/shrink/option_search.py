@@ -19,7 +19,7 @@ class OptionSearch:
 
     def __init__(self, trials: Trials) -> None:
         self._trials, self._builder = trials, trials.builder
-        self._untried = open_flags(trials.builder, trials.current.recipe)
+        self.untried = open_flags(trials.builder, trials.current.recipe)
         self._useless: set[str] = set()
         self.savings: dict[str, Counter[str]] = {}
         """By flag: the bytes that it saved in each function, or cost if negative."""
@@ -27,9 +27,9 @@ class OptionSearch:
     def tune_program(self, until: float) -> None:
         """Try the flags that have not had a turn, and then again those that changed anything."""
         trials = self._trials
-        moves = (partial(toggle, flag) for flag in self._untried)
+        moves = (partial(toggle, flag) for flag in self.untried)
         gained = trials.climb(moves, until, self._observe)
-        self._untried = [flag for flag in self._untried if flag not in self.savings]
+        self.untried = [flag for flag in self.untried if flag not in self.savings]
         while gained:
             again = [flag for flag in self.savings if flag not in self._useless]
             gained = trials.climb((partial(toggle, f) for f in again), until, self._observe)

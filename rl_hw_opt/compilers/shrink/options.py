@@ -216,6 +216,11 @@ def step_for(flag: str, undo: bool) -> str | None:
     return flag.replace("-fno-", "-f") if flag.startswith("-fno-") else f"-fno-{flag[2:]}"
 
 
+def moves_code(flag: str) -> bool:
+    """Whether a flag moves bytes between functions, so that only their sum says what it saves."""
+    return flag in COUPLING_FLAGS or bool(_WHOLE_FILE.search(flag))
+
+
 def is_added_pass(step: str) -> bool:
     """For clang: whether a step runs a pass, and does not switch one of the code generator's."""
     return not step.startswith((SKIP, KEEP))

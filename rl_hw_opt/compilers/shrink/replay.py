@@ -20,6 +20,7 @@ from rl_hw_opt.compilers.link import LinkCommand, bind, parse_link
 from rl_hw_opt.compilers.shrink.baselines import Baselines
 from rl_hw_opt.compilers.shrink.builder import Build, Builder
 from rl_hw_opt.compilers.shrink.check import USED_MARK
+from rl_hw_opt.compilers.shrink.earlier import carry_over
 from rl_hw_opt.compilers.shrink.job import IMAGE_FILE, object_names, write_binary
 from rl_hw_opt.compilers.shrink.recipe import Project
 from rl_hw_opt.compilers.shrink.recipe_file import (
@@ -28,7 +29,6 @@ from rl_hw_opt.compilers.shrink.recipe_file import (
     RecipeFile,
     without_retired,
 )
-from rl_hw_opt.compilers.shrink.search import carry_over
 from rl_hw_opt.compilers.shrink.trials import TrialBudget, Trials
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.stored import StoredFile

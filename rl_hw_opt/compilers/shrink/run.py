@@ -7,19 +7,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from rl_hw_opt import out_folder
-from rl_hw_opt.compilers.llvm.inlining import Advisor
 from rl_hw_opt.compilers.parallel import on_every_core
 from rl_hw_opt.compilers.shrink import job as files
 from rl_hw_opt.compilers.shrink import options
 from rl_hw_opt.compilers.shrink.baselines import Baselines
 from rl_hw_opt.compilers.shrink.builder import Builder
 from rl_hw_opt.compilers.shrink.check import Check
+from rl_hw_opt.compilers.shrink.earlier import carry_over
 from rl_hw_opt.compilers.shrink.job import Job
 from rl_hw_opt.compilers.shrink.recipe import Pins, Project, Recipe
 from rl_hw_opt.compilers.shrink.recipe_file import RecipeFile, without_retired
 from rl_hw_opt.compilers.shrink.report import write_report
 from rl_hw_opt.compilers.shrink.result import ShrinkResult
-from rl_hw_opt.compilers.shrink.search import carry_over, search
+from rl_hw_opt.compilers.shrink.search import Policies, search
 from rl_hw_opt.compilers.shrink.trials import TrialBudget, Trials
 from rl_hw_opt.compilers.toolchain import architecture
 from rl_hw_opt.errors import InputError, did_you_mean
@@ -41,7 +41,7 @@ def shrink_projects(
     seed: int = 0,
     check: Check | None = None,
     start: RecipeFile | None = None,
-    advisor: Advisor | None = None,
+    policies: Policies,
     notes: Sequence[str] = (),
     progress: Progress = lambda *_: None,
 ) -> ShrinkResult:
@@ -92,7 +92,7 @@ def shrink_projects(
                     job.improvements = trials.improvements
                     if old := start and _earlier_recipe(start, job, notes):
                         carry_over(trials, old)
-                    search(trials, seed, advisor)
+                    search(trials, seed, policies)
                 job.builder.forget()
                 job.compiles, job.failed_compiles = budget.used, trials.failures
                 left, compiles = left - size, compiles - budget.used

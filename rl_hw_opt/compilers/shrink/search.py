@@ -1,73 +1,53 @@
-"""The search, from cheap and wide to costly and narrow, and its start from an earlier recipe."""
+"""The search, from cheap and wide to costly and narrow."""
 
 import random
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from rl_hw_opt.compilers.failures import CompilerFailure
 from rl_hw_opt.compilers.llvm.inlining import Advisor
-from rl_hw_opt.compilers.shrink import options
-from rl_hw_opt.compilers.shrink.function_search import FunctionSearch, with_steps
+from rl_hw_opt.compilers.shrink.function_search import FunctionSearch
+from rl_hw_opt.compilers.shrink.guided import Guidance, GuidedFunctionSearch, propose_flags
 from rl_hw_opt.compilers.shrink.inlining_search import tune_call_sites, tune_callees
 from rl_hw_opt.compilers.shrink.option_search import OptionSearch
-from rl_hw_opt.compilers.shrink.recipe import Recipe
 from rl_hw_opt.compilers.shrink.trials import Trials
 
 
-def search(trials: Trials, seed: int, advisor: Advisor | None = None) -> None:
-    """Each stage may run until a share of the budget is spent, and leaves the rest to the next."""
-    if not trials.builder.free:
+@dataclass(frozen=True)
+class Policies:
+    advisor: Advisor | None = None
+    """Says which calls clang should inline."""
+    guidance: Callable[[str, str], Guidance | None] = lambda family, target: None
+    """Says what to try next, for this compiler family and instruction set."""
+
+
+class _Shares(NamedTuple):
+    """Until what share of the budget each stage may run. It leaves the rest to the next."""
+
+    program: float
+    files: float
+    callees: float
+
+
+_UNGUIDED, _GUIDED = _Shares(0.4, 0.44, 0.56), _Shares(0.2, 0.24, 0.45)
+
+
+def search(trials: Trials, seed: int, policies: Policies) -> None:
+    builder, draw = trials.builder, random.Random(seed)
+    if not builder.free or trials.budget.spent() >= 1:
         return
-    draw = random.Random(seed)
-    flags, functions = OptionSearch(trials), FunctionSearch(trials, draw)
+    flags, functions, shares = OptionSearch(trials), FunctionSearch(trials, draw), _UNGUIDED
+    if guidance := policies.guidance(builder.compiler.family, builder.target):
+        propose_flags(trials, guidance, flags)
+        functions, shares = GuidedFunctionSearch(trials, draw, guidance), _GUIDED
     while (done := trials.budget.spent()) < 1:
         start, left = trials.current, 1 - done
-        flags.tune_program(until=done + 0.4 * left)
-        flags.tune_files(until=done + 0.44 * left)
-        tune_callees(trials, draw, until=done + 0.56 * left)
+        flags.tune_program(until=done + shares.program * left)
+        flags.tune_files(until=done + shares.files * left)
+        tune_callees(trials, draw, until=done + shares.callees * left)
         # A call site of an image costs a whole build, and LTO decides most of them again.
-        share = 0.02 if trials.builder.project.link else 0.1
-        tune_call_sites(trials, advisor, until=trials.budget.spent() + share * left)
+        share = 0.02 if builder.project.link else 0.1
+        tune_call_sites(trials, policies.advisor, until=trials.budget.spent() + share * left)
         functions.tune(flags.savings, until=1)
         if trials.current is start:
             return
-
-
-def carry_over(trials: Trials, old: Recipe) -> None:
-    """Take from an earlier recipe all that still helps, in at most five builds."""
-    builder, plain = trials.builder, trials.baselines.builds
-    if not builder.free:
-        return
-    old = old.without(options.closed(old.every_flag, builder.user_flags))
-    base = {flag for flag in old.flags if flag in options.PLAIN_FLAGS}
-    if not any(base == set(build.recipe.flags) for build in plain):  # LTO may no longer be safe.
-        own = (flag for flag in old.flags if flag not in base)
-        old = replace(old, flags=(*trials.baselines.start.recipe.flags, *own))
-    old = replace(old, inlining=_still_open(trials, old))
-    pins = builder.project.pins
-    old = with_steps(old, {f: s for f, s in old.functions.items() if not pins.holds_function(f)})
-    [whole] = trials.build([old])
-    [bare] = trials.build([replace(old, functions={})]) if old.functions else [whole]
-    if whole and bare:
-        ours, theirs = whole.binary.functions, bare.binary.functions
-        kept = {f: s for f, s in old.functions.items() if ours.get(f, 0) <= theirs.get(f, 0)}
-        if kept != old.functions:
-            trials.build([with_steps(old, kept)])
-    if old.flips:  # They are counted from the top of the file, so any edit may shift them.
-        trials.build([replace(old, flips=())])
-    if trials.best is trials.baselines.best and old != Recipe(old.flags, files=old.files):
-        trials.build([Recipe(old.flags, files=old.files)])
-
-
-def _still_open(trials: Trials, old: Recipe) -> dict[str, bool]:
-    """The inlining choices that the compiler still has: the source may now make them itself."""
-    builder = trials.builder
-    if old.inlining and not options.forbids_inlining(builder.user_flags):
-        with suppress(CompilerFailure):
-            weighed = {call.callee for call in builder.calls(replace(old, inlining={}))}
-            return {
-                name: inline
-                for name, inline in old.inlining.items()
-                if name in weighed and not builder.project.pins.holds_function(name)
-            }
-    return {}

@@ -16,7 +16,7 @@ def load_advisor(path: Path) -> Advisor:
     if layout.actions != 2 or set(layout.shapes.values()) != {(1,)}:
         raise InputError(
             f"{path} was made for {layout}, but inlining has features of shape [1] and 2 actions. "
-            "Give a policy that was trained on LlvmInlining-v0."
+            "Give a policy that was trained on LlvmInlining-v0, or on this version's CodeSize-v0."
         )
 
     def advise(_: int, site: CallSite) -> bool:

@@ -14,7 +14,6 @@ from rl_hw_opt.compilers.shrink.baselines import Baselines
 from rl_hw_opt.compilers.shrink.builder import Builder
 from rl_hw_opt.compilers.shrink.function_search import tunable_functions
 from rl_hw_opt.compilers.shrink.recipe import Project
-from rl_hw_opt.errors import InputError
 from rl_hw_opt.scratch import Scratch
 
 
@@ -23,15 +22,23 @@ class PortableProject:
     """One object, or one image, from sources that need no headers."""
 
     name: str
+    compiler: str
     units: tuple[Unit, ...]
     link: tuple[str, ...] | None
 
-    def unpack(self, compiler: str, folder: Path) -> Project:
+    @property
+    def key(self) -> str:
+        content = repr([self.compiler, self.link, *(unit.key for unit in self.units)]).encode()
+        return hashlib.sha256(content).hexdigest()[:12]
+
+    def unpack(self, folder: Path) -> Project:
         folder.mkdir(exist_ok=True)
         commands = []
         for number, unit in enumerate(self.units):
             (folder / (source := f"{number}{unit.suffix}")).write_bytes(unit.content)
-            commands.append(CompileCommand(compiler, unit.flags, source, folder, f"{number}.o"))
+            commands.append(
+                CompileCommand(self.compiler, unit.flags, source, folder, f"{number}.o")
+            )
         if not self.link:
             return Project(tuple(commands))
         link, linked = bind(read_link(self.link), commands, warn=lambda _: None)
@@ -45,25 +52,18 @@ class SizeBenchmark(NamedTuple):
 
     @property
     def key(self) -> str:
-        project = self.project
-        content = repr([project.link, *(unit.key for unit in project.units)]).encode()
-        return f"{project.name}/{self.function}@{hashlib.sha256(content).hexdigest()[:12]}"
+        return f"{self.project.name}/{self.function}@{self.project.key}"
 
 
-def make(
-    projects: Sequence[PortableProject], compiler: str, by_function: bool
-) -> list[SizeBenchmark]:
+def make(projects: Sequence[PortableProject], by_function: bool) -> list[SizeBenchmark]:
     """A benchmark for each project, or for each function that its baseline holds."""
 
     def functions(project: PortableProject) -> list[str]:
-        with Scratch() as folder, Builder(project.unpack(compiler, folder)) as builder:
+        with Scratch() as folder, Builder(project.unpack(folder)) as builder:
             return sorted(tunable_functions(builder, Baselines(builder).start))
 
-    found = [
+    return [
         SizeBenchmark(project, name)
         for project, names in zip(projects, on_every_core(functions, projects), strict=True)
         for name in (names if by_function else [""] * bool(names))
     ]
-    if not found:
-        raise InputError("No program in benchmarks has any code.")
-    return found

@@ -16,7 +16,6 @@ from rl_hw_opt.compilers.llvm import compiler_gym_files
 from rl_hw_opt.compilers.parallel import on_every_core
 from rl_hw_opt.compilers.programs import Source, Unit
 from rl_hw_opt.compilers.toolchain import (
-    Compiler,
     find_clang,
     find_compiler,
     find_gcc,
@@ -25,9 +24,12 @@ from rl_hw_opt.compilers.toolchain import (
 from rl_hw_opt.errors import InputError, did_you_mean
 from rl_hw_opt.learning.envs.compilers import (
     code_size_benchmarks,
+    code_size_recorded,
     gcc_benchmarks,
     inlining_benchmarks,
 )
+from rl_hw_opt.learning.envs.compilers.code_size_benchmarks import PortableProject, SizeBenchmark
+from rl_hw_opt.learning.envs.compilers.code_size_recorded import RecordedFunction
 from rl_hw_opt.learning.envs.settings import EnvSettings
 from rl_hw_opt.scratch import Scratch
 
@@ -181,28 +183,52 @@ class CodeSizeSettings(CompilerSettings):
     link: list[str] | None = Field(None, min_length=1)
     """A command that links {objects} into {image}. With it the files of a folder or a database
     are one program, and without it each file is an object of its own."""
+    compiler: str | None = None
+    """The compiler's name or path; by default a database's own, or else the newest clang."""
+    recorded: bool = False
+    """Compile each choice once for each program, keep the sizes in the cache folder, and play
+    from those. A step then costs no compile, but the choices' gains are taken to add up."""
     failure_penalty: NonNegativeFloat = 0.0
     """A choice that does not build gets minus this reward, and the episode goes on."""
     failure_dir: None = None
     """Not used, since a failed build is an ordinary outcome here."""
 
-    def find_compiler(self) -> Compiler:
-        return find_compiler(self.compiler) if self.compiler else find_clang()
+    @model_validator(mode="after")
+    def _records_functions(self) -> Self:
+        if self.recorded and self.scope != "function":
+            raise ValueError("recorded needs the scope 'function'.")
+        return self
 
-    def prepare(self) -> list[code_size_benchmarks.SizeBenchmark]:
-        compiler, link = self.find_compiler().path, tuple(self.link or ()) or None
+    def prepare(self) -> tuple[str, list[SizeBenchmark] | list[RecordedFunction]]:
+        """The compilers' family, and the benchmarks."""
+        projects = self.projects()
+        if len(families := {find_compiler(each.compiler).family for each in projects}) > 1:
+            raise InputError("benchmarks has files for clang and for GCC. Set compiler to one.")
+        found = (
+            code_size_recorded.make(projects)
+            if self.recorded
+            else code_size_benchmarks.make(projects, self.scope == "function")
+        )
+        if not found:
+            raise InputError("No program in benchmarks has any code.")
+        return families.pop(), found
+
+    def projects(self) -> list[PortableProject]:
+        link = tuple(self.link or ()) or None
+
+        def compiler_of(source: Source) -> str:
+            name = self.compiler or source.compiler
+            return (find_compiler(name) if name else find_clang()).path
 
         def portable(source: Source) -> Unit:
-            unit = programs.preprocess(source, compiler, ["-Os", *self.flags])
+            unit = programs.preprocess(source, compiler_of(source), ["-Os", *self.flags])
             return replace(unit, flags=unit.flags[:-1]) if link else unit  # without its -fno-lto
 
         projects = []
         with self.sources() as sources:
-            for _, group in groupby(sources, lambda source: (link and source.whole) or source.path):
+            for _, group in groupby(sources, lambda source: (link and source.whole) or source):
                 files = list(group)
-                name, units = (
-                    (link and files[0].whole) or files[0].name,
-                    on_every_core(portable, files),
-                )
-                projects.append(code_size_benchmarks.PortableProject(name, tuple(units), link))
-        return code_size_benchmarks.make(projects, compiler, self.scope == "function")
+                name = (link and files[0].whole) or files[0].name
+                units = tuple(on_every_core(portable, files))
+                projects.append(PortableProject(name, compiler_of(files[0]), units, link))
+        return projects

@@ -1,0 +1,50 @@
+"""The search's choices as one numbered list for each compiler family, which a policy scores."""
+
+from functools import cache
+
+from rl_hw_opt.compilers.gcc import switches
+from rl_hw_opt.compilers.shrink import options
+from rl_hw_opt.compilers.shrink.builder import Builder
+from rl_hw_opt.compilers.shrink.function_search import Steps, function_choices
+from rl_hw_opt.compilers.shrink.recipe import Recipe
+
+UNDO = "undo:"
+"""Before a flag: take it away from code that has it."""
+ALWAYS_INLINE, NEVER_INLINE = "always-inline", "never-inline"
+
+
+def flags_of(family: str) -> list[str]:
+    return [flag for knob in options.KNOBS[family] for flag in knob]
+
+
+@cache
+def action_names(family: str) -> tuple[str, ...]:
+    """Changing this list, or the options in it, means training the shipped policies again."""
+    flags = flags_of(family)
+    if family == "gcc":
+        steps = list(switches.OPTIONAL_PASSES)
+    else:
+        passes = (name for names in options.SKIPPABLE_PASSES.values() for name in names)
+        without_flag = (name for name in passes if name not in options.PASS_OF_FLAG.values())
+        steps = [*options.FUNCTION_PASSES, *(options.SKIP + name for name in without_flag)]
+    return (*flags, *(UNDO + flag for flag in flags), *steps, ALWAYS_INLINE, NEVER_INLINE)
+
+
+def toggling(flag: str, recipe: Recipe) -> str:
+    """The action that gives a flag to a build, or takes it away if the build has it."""
+    return UNDO + flag if flag in recipe.flags else flag
+
+
+def function_actions(builder: Builder, recipe: Recipe) -> dict[str, Steps]:
+    """The actions that one function of this build can take alone, with their steps."""
+    family, actions = builder.compiler.family, dict[str, Steps]()
+    of_flag = {
+        options.step_for(flag, undo): UNDO * undo + flag
+        for flag in flags_of(family)
+        for undo in (False, True)
+    }
+    for choice in function_choices(builder, recipe):
+        # All the instances of a GCC pass come before each one, and stand for the pass.
+        name = switches.family(choice[0]) if family == "gcc" else choice[0]
+        actions.setdefault(of_flag.get(choice[0], name), choice)
+    return actions
