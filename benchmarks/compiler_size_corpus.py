@@ -41,13 +41,11 @@ _HEADERS = {
 _YAML_VERSION = [f"-DYAML_VERSION_{part}=0" for part in ("MAJOR", "MINOR", "PATCH")]
 _ARM_CPP_HEADERS = Path("/usr/include/newlib/c++")
 
-_FOR_CLANG = (
-    "lua/lapi.c lua/lauxlib.c lua/lcode.c lua/ltable.c lua/lgc.c zlib/trees.c zlib/gzread.c "
-    "libyaml/api.c libyaml/loader.c bzip2/bzlib.c libgsm/long_term.c tinyxml2/tinyxml2.cpp"
-)
+_FOR_CLANG = "zlib/trees.c libyaml/api.c bzip2/bzlib.c tinyxml2/tinyxml2.cpp"
 TRAINING = {
-    "clang-x86-64": f"{_FOR_CLANG} lua/ldo.c lua/lbaselib.c",
-    "clang-cortex-m3": f"{_FOR_CLANG} lua/lparser.c lua/lobject.c lua/ldebug.c libyaml/parser.c",
+    "clang-x86-64": f"{_FOR_CLANG} lua/lapi.c lua/lparser.c lua/lstrlib.c libgsm/lpc.c",
+    "clang-cortex-m3": f"{_FOR_CLANG} lua/lapi.c lua/lauxlib.c lua/lcode.c lua/ltable.c lua/lgc.c "
+    "zlib/gzread.c libyaml/parser.c",
     "gcc-x86-64": "lua/lapi.c lua/ltable.c zlib/gzread.c libyaml/loader.c tinyxml2/tinyxml2.cpp",
     "gcc-cortex-m3": "lua/lauxlib.c lua/lcode.c lua/lgc.c zlib/trees.c libyaml/api.c bzip2/bzlib.c",
 }

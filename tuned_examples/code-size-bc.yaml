@@ -8,9 +8,10 @@ code-size-bc:
   stop: {training_iteration: 1}
   config:
     input: code-size.parquet
-    dataset_num_iters_per_learner: 1000
-    model: {network: mlp, fcnet_hiddens: [32]}
-    optimiser: {name: adamw, weight_decay: 0.1}
+    dataset_num_iters_per_learner: 800
+    lr: 1.0e-2
+    model: {network: mlp, fcnet_hiddens: [4]}  # Wider ones learn their programs by heart.
+    optimiser: {name: adamw, weight_decay: 0.3}
     env_config:
       benchmarks: ["kernels:table"]
       benchmark_order: random

@@ -9,7 +9,7 @@ from rl_hw_opt.compilers.shrink.function_search import Steps, function_choices
 from rl_hw_opt.compilers.shrink.recipe import Recipe
 
 UNDO = "undo:"
-"""Before a flag: take it away from code that has it."""
+"""Before a choice: take it away from code that has it."""
 ALWAYS_INLINE, NEVER_INLINE = "always-inline", "never-inline"
 
 
@@ -17,17 +17,30 @@ def flags_of(family: str) -> list[str]:
     return [flag for knob in options.KNOBS[family] for flag in knob]
 
 
+def choices_of(family: str) -> list[str]:
+    """The flags, and the passes of one function that no flag stands for."""
+    if family == "gcc":
+        return [*flags_of(family), *switches.OPTIONAL_PASSES]
+    passes = (name for names in options.SKIPPABLE_PASSES.values() for name in names)
+    skips = (options.SKIP + name for name in passes if name not in options.PASS_OF_FLAG.values())
+    return [*flags_of(family), *options.FUNCTION_PASSES, *skips]
+
+
 @cache
 def action_names(family: str) -> tuple[str, ...]:
     """Changing this list, or the options in it, means training the shipped policies again."""
-    flags = flags_of(family)
-    if family == "gcc":
-        steps = list(switches.OPTIONAL_PASSES)
-    else:
-        passes = (name for names in options.SKIPPABLE_PASSES.values() for name in names)
-        without_flag = (name for name in passes if name not in options.PASS_OF_FLAG.values())
-        steps = [*options.FUNCTION_PASSES, *(options.SKIP + name for name in without_flag)]
-    return (*flags, *(UNDO + flag for flag in flags), *steps, ALWAYS_INLINE, NEVER_INLINE)
+    choices = choices_of(family)
+    return (*choices, *map(opposite, choices), ALWAYS_INLINE, NEVER_INLINE)
+
+
+@cache
+def action_numbers(family: str) -> dict[str, int]:
+    return {name: number for number, name in enumerate(action_names(family))}
+
+
+def opposite(action: str) -> str:
+    """What an action is likely to cost is what its opposite is likely to save."""
+    return action.removeprefix(UNDO) if action.startswith(UNDO) else UNDO + action
 
 
 def toggling(flag: str, recipe: Recipe) -> str:

@@ -1,12 +1,11 @@
 """What a policy sees of a function: the make-up of its machine code, and the trials so far."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
 
 import numpy as np
 
 from rl_hw_opt.compilers.objects import function_code, source_name
-from rl_hw_opt.compilers.shrink.actions import action_names
+from rl_hw_opt.compilers.shrink.actions import action_numbers
 from rl_hw_opt.compilers.shrink.builder import Build
 
 Observation = dict[str, np.ndarray]
@@ -72,8 +71,8 @@ class History:
     """One function's features and trials. `CodeSize-v0` and `shrink` both observe through it."""
 
     def __init__(self, family: str, features: np.ndarray) -> None:
-        self._numbers = _numbers(family)
-        self.features = features
+        self._numbers = action_numbers(family)
+        self.family, self.features = family, features
         self.tried, self.changes = np.zeros((2, len(self._numbers)), np.float32)
 
     def record(self, action: str, change: float) -> None:
@@ -90,8 +89,3 @@ class History:
             "last_change": self.changes.copy(),
             "action_mask": mask,
         }
-
-
-@cache
-def _numbers(family: str) -> dict[str, int]:
-    return {name: number for number, name in enumerate(action_names(family))}

@@ -3,27 +3,31 @@
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from rl_hw_opt.compilers.objects import source_name
 from rl_hw_opt.compilers.shrink import options
-from rl_hw_opt.compilers.shrink.actions import (
-    UNDO,
-    action_names,
-    flags_of,
-    function_actions,
-    toggling,
-)
+from rl_hw_opt.compilers.shrink.actions import action_numbers, function_actions, opposite, toggling
 from rl_hw_opt.compilers.shrink.builder import Build
 from rl_hw_opt.compilers.shrink.features import Guide, History, describe_all
 from rl_hw_opt.compilers.shrink.function_search import FunctionSearch, Steps, tunable_functions
-from rl_hw_opt.compilers.shrink.option_search import OptionSearch, open_flags, toggle
+from rl_hw_opt.compilers.shrink.option_search import OptionSearch, toggle
 from rl_hw_opt.compilers.shrink.recipe import Recipe
 from rl_hw_opt.compilers.shrink.trials import Trials
 
+_LARGEST_BUNDLE = 12
+_USUAL_FUNCTION_BYTES = 200
 _LEFT_TO_CHANCE = 0.15
 """The share of the actions, the least promising, that is not worth trying in order."""
+
+
+class Forecast(NamedTuple):
+    """For some actions: the bytes that each is expected to save and to add, on a common scale."""
+
+    gains: np.ndarray
+    losses: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -33,61 +37,65 @@ class Guidance:
     guide: Guide
     caution: float = 1.3
     """A flag is proposed if it is expected to save this many times the bytes that it adds."""
-    bundle_bytes: float = 300
-    """A function of this size tries two actions in one trial."""
+    risk: float = 0.5
+    """What one trial may be expected to add to a function, over all that is left to save in it."""
 
-    def chances(self, histories: Sequence[History], allowed: Sequence[str]) -> np.ndarray:
-        """For each function, each action's share of the bytes that it is expected to save."""
-        scores = self.guide([history.observe(allowed) for history in histories])
-        weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return weights / weights.sum(axis=1, keepdims=True)
+    def by_function(self, histories: Sequence[History], actions: Sequence[str]) -> list[Forecast]:
+        both, numbers = [*actions, *map(opposite, actions)], action_numbers(histories[0].family)
+        scores = self.guide([history.observe(both) for history in histories])
+        scores = scores[:, [numbers[action] for action in both]]
+        shares = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
+        return [Forecast(*np.split(row / row.sum(), 2)) for row in shares]
 
-    def expected_bytes(
-        self, family: str, features: Sequence[np.ndarray], sizes: Sequence[int]
-    ) -> dict[str, float]:
-        """Before any trial: what each flag, and undoing it, saves where it helps, to some scale."""
-        flags = flags_of(family)
-        histories = [History(family, each) for each in features]
-        chances = self.chances(histories, [*flags, *(UNDO + flag for flag in flags)])
-        return dict(zip(action_names(family), np.asarray(sizes) @ chances, strict=True))
+    def for_program(
+        self, histories: Sequence[History], sizes: Sequence[int], flags: Sequence[str]
+    ) -> Forecast:
+        return Forecast(*np.average(self.by_function(histories, flags), axis=0, weights=sizes))
 
-    def proposal(self, expected: Mapping[str, float], flags: Sequence[str]) -> list[str]:
+    def proposal(self, forecast: Forecast, flags: Sequence[str]) -> tuple[str, ...]:
         """The flags to give the whole program, with the best value of each knob."""
-        net = {flag: expected[flag] - self.caution * expected[UNDO + flag] for flag in flags}
-        recipe = Recipe()
-        for flag in sorted((flag for flag in flags if net[flag] > 0), key=net.__getitem__):
-            recipe = toggle(flag, recipe)
-        return list(recipe.flags)
+        net, recipe = forecast.gains - self.caution * forecast.losses, Recipe()
+        for number in np.argsort(net, kind="stable"):
+            recipe = toggle(flags[number], recipe) if net[number] > 0 else recipe
+        return recipe.flags
 
-    def bundle(self, size: float) -> int:
-        """Most actions leave a small function as it is, so it tries several at once."""
-        return int(np.clip(round(2 * (self.bundle_bytes / size) ** 0.5), 1, 8))
+    def bundle(self, forecast: Forecast, untried: np.ndarray, size: float) -> list[int]:
+        """The actions of a function's next trial: many safe ones, or a risky one alone.
+
+        Most actions leave a small function as it is, so that it can try more at once.
+        """
+        gains, losses = forecast
+        promise = gains * (gains / (gains + losses)) ** 2
+        room = self.risk * gains[untried].sum() * (_USUAL_FUNCTION_BYTES / size) ** 0.5
+        picked: list[int] = []
+        for number in np.argsort(-promise, kind="stable"):
+            if untried[number] and (not picked or losses[number] < room):
+                picked.append(number)
+                room -= losses[number]
+        return picked[:_LARGEST_BUNDLE]
 
 
 def propose_flags(trials: Trials, guidance: Guidance, search: OptionSearch) -> None:
     """Build the policy's flags all at once, and put the search's flags in order of promise."""
     builder, start = trials.builder, trials.current
-    if not (sizes := tunable_functions(builder, start)):
-        return
-    features = list(describe_all(start, sizes, builder.target).values())
-    expected = guidance.expected_bytes(builder.compiler.family, features, list(sizes.values()))
     # The policy learns on objects, and so knows nothing of the linker's flags.
-    flags = open_flags(builder, start.recipe)
-    of_link = [flag for flag in flags if flag.startswith(("-Wl,", "-flto"))]
-    flags = [flag for flag in flags if flag not in of_link]
-    if start is trials.baselines.start and (proposed := guidance.proposal(expected, flags)):
+    of_link = [flag for flag in search.untried if flag.startswith(("-Wl,", "-flto"))]
+    flags = [flag for flag in search.untried if flag not in of_link]
+    if not flags or not (sizes := tunable_functions(builder, start)):
+        return
+    features = describe_all(start, sizes, builder.target).values()
+    histories = [History(builder.compiler.family, each) for each in features]
+    forecast = guidance.for_program(histories, list(sizes.values()), flags)
+    if start is trials.baselines.start and (proposed := guidance.proposal(forecast, flags)):
         trials.build([replace(start.recipe, flags=(*start.recipe.flags, *proposed))])
     recipe = trials.current.recipe
-    alone = function_actions(builder, recipe)
-
-    def promise(flag: str) -> tuple[bool, float]:
-        """What one function can take alone is better left to the functions' own trials."""
-        action = toggling(flag, recipe)
-        opposite = flag if flag in recipe.flags else UNDO + flag
-        is_lost = trials.current is start
-        return is_lost or action not in alone, expected[action] - expected[opposite] / 4
-
-    ranked = sorted(flags, key=promise, reverse=True)
+    # What one function can take alone is left to the functions' own trials, if time is short.
+    alone = function_actions(builder, recipe) if recipe != trials.baselines.start.recipe else {}
+    promise = {}
+    for flag, *outlook in zip(flags, *forecast, strict=True):
+        gain, loss = outlook[::-1] if flag in recipe.flags else outlook
+        promise[flag] = toggling(flag, recipe) not in alone, gain - loss / 4
+    ranked = sorted(flags, key=promise.__getitem__, reverse=True)
     search.untried = [*ranked[:2], *of_link, *ranked[2:]]
 
 
@@ -101,11 +109,9 @@ class GuidedFunctionSearch(FunctionSearch):
 
     def _begin(self, start: Build, savings: Mapping[str, Mapping[str, int]], whole: Recipe) -> None:
         super()._begin(start, savings, whole)
-        builder, names = self._trials.builder, action_names(self._family)
+        builder = self._trials.builder
         self._actions = function_actions(builder, whole)
         self._names = {steps: action for action, steps in self._actions.items()}
-        self._numbers = [names.index(action) for action in self._actions]
-        self._is_added = np.array([steps in self._added for steps in self._actions.values()])
         for symbol, features in describe_all(start, self._sizes, builder.target).items():
             history = self._histories.setdefault(symbol, History(self._family, features))
             for flag, saved in savings.items():
@@ -114,25 +120,26 @@ class GuidedFunctionSearch(FunctionSearch):
                     history.record(toggling(flag, whole), change)
 
     def _plan(self) -> dict[str, list[Steps]]:
-        histories, sizes = [self._histories[name] for name in self._sizes], self._sizes
-        untried = 1 - np.array([history.tried[self._numbers] for history in histories])
-        if untried.mean() < _LEFT_TO_CHANCE:
+        actions, histories = list(self._actions), [self._histories[name] for name in self._sizes]
+        numbers = [action_numbers(self._family)[action] for action in actions]
+        untried = np.array([history.tried[numbers] == 0 for history in histories])
+        if (
+            not histories
+            or np.average(untried.mean(axis=1), weights=[*self._sizes.values()]) < _LEFT_TO_CHANCE
+        ):
             return super()._plan()
-        chances = self._guidance.chances(histories, list(self._actions))[:, self._numbers] * untried
-        # A round adds passes or flips switches. Clang needs a second compile for both at once.
-        kinds = chances * self._is_added, chances * ~self._is_added
-        adding, switching = (np.dot(list(sizes.values()), kind.max(axis=1)) for kind in kinds)
-        is_adding = adding > switching and not any(self._hints.values())
-        plan, actions = {}, list(self._actions)
-        for name, history, row in zip(sizes, histories, kinds[not is_adding], strict=True):
-            best = np.argsort(-row, kind="stable")[: self._guidance.bundle(sizes[name])]
-            picked = [actions[number] for number in best if row[number]]
-            if picked and not self._hints[name]:
+        plan, forecasts = {}, self._guidance.by_function(histories, actions)
+        for (name, size), forecast, left in zip(
+            self._sizes.items(), forecasts, untried, strict=True
+        ):
+            if hints := self._hints[name]:
+                plan[name], self._hints[name] = hints, []
+            elif picked := [actions[n] for n in self._guidance.bundle(forecast, left, size)]:
                 plan[name] = [self._actions[action] for action in picked]
                 for action in picked:  # Now, so that the builds of one batch differ.
-                    history.record(action, 0)
+                    self._histories[name].record(action, 0)
             else:
-                plan[name] = self._pick_passes(name) if is_adding else self._pick_switches(name)
+                plan[name] = self._draw_from(self._choices, 2)
         return plan
 
     def _judge(self, plan: Mapping[str, list[Steps]], found: Build, before: dict[str, int]) -> bool:

@@ -14,14 +14,15 @@ SHIPPED = {family: Path(__file__).with_name(f"code-size-{family}.npz") for famil
 SHIPPED_TARGETS = ("x86-64", "Thumb-2")
 
 
+def layout_for(family: str) -> Layout:
+    count = len(action_names(family))
+    by_action = dict.fromkeys(("last_change", "tried"), (count,))
+    return Layout({MASK: (count,), "code": (len(FEATURES),), **by_action}, count)
+
+
 def family_of(policy: Policy) -> str | None:
     """The compilers whose actions a policy scores, if it was trained on `CodeSize-v0`."""
-    for family in options.KNOBS:
-        count = len(action_names(family))
-        shapes = dict.fromkeys((MASK, "last_change", "tried"), (count,))
-        if policy.blueprint.layout == Layout(shapes | {"code": (len(FEATURES),)}, count):
-            return family
-    return None
+    return next((each for each in SHIPPED if policy.blueprint.layout == layout_for(each)), None)
 
 
 def shipped_guidance(family: str, target: str) -> Guidance | None:

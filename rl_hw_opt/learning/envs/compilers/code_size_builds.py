@@ -16,7 +16,6 @@ from rl_hw_opt.compilers.shrink.features import History, describe_all
 from rl_hw_opt.compilers.shrink.function_search import (
     Steps,
     tunable_functions,
-    with_choice,
     with_steps,
 )
 from rl_hw_opt.compilers.shrink.option_search import open_flags, toggle
@@ -62,7 +61,6 @@ class BuiltEpisode:
             features = np.average(rows, axis=0, weights=sizes).astype(np.float32)
             self.start_size, flags = self._start.cost, open_flags(builder, self.recipe)
             self._moves = {flag: partial(toggle, flag) for flag in flags}
-            self._moves |= {actions.UNDO + flag: move for flag, move in self._moves.items()}
         self.history = History(builder.compiler.family, features)
 
     @property
@@ -72,14 +70,17 @@ class BuiltEpisode:
 
     @property
     def allowed(self) -> list[str]:
-        if self._function:
-            return list(self._moves)
-        return [actions.toggling(flag, self.recipe) for flag in self._moves if flag[0] == "-"]
+        if not self._function:
+            return [actions.toggling(flag, self.recipe) for flag in self._moves]
+        kept = {*self.recipe.functions.get(self._function, ())}
+        made = {action for action, steps in self._project.choices.items() if kept.issuperset(steps)}
+        return [actions.opposite(each) if each in made else each for each in self._moves]
 
     def attempt(self, action: str) -> float | None:
         """The bytes saved, or None if the choice does not build."""
         before = self._trials.current
-        [found] = self._trials.build([self._moves[action](before.recipe)])
+        move = self._moves.get(action) or self._moves[actions.opposite(action)]  # Each toggles.
+        [found] = self._trials.build([move(before.recipe)])
         self.history.record(action, found.cost - before.cost if found else math.inf)
         return found and before.cost - self._trials.current.cost
 
@@ -92,7 +93,7 @@ class BuiltEpisode:
 
     def _function_moves(self) -> dict[str, Move]:
         project, name = self._project, source_name(self._function)
-        moves: dict[str, Move] = {a: partial(self._with, s) for a, s in project.choices.items()}
+        moves: dict[str, Move] = {a: partial(self._toggle, s) for a, s in project.choices.items()}
         is_steerable = name in project.builder.owners[name].steerable
         if is_steerable and not options.forbids_inlining(project.builder.user_flags):
             for inlined in {call.inlined for call in project.calls if call.callee == name}:
@@ -100,6 +101,7 @@ class BuiltEpisode:
                 moves[action] = partial(replace, inlining={name: not inlined})
         return moves
 
-    def _with(self, choice: Steps, recipe: Recipe) -> Recipe:
-        family, kept = self._project.builder.compiler.family, recipe.functions.get(self._function)
-        return with_steps(recipe, {self._function: with_choice(family, kept or (), choice)})
+    def _toggle(self, choice: Steps, recipe: Recipe) -> Recipe:
+        kept = recipe.functions.get(self._function, ())
+        steps = *(s for s in kept if s not in choice), *(s for s in choice if s not in kept)
+        return with_steps(recipe, {self._function: steps})

@@ -1,6 +1,7 @@
 """Episodes of `CodeSize-v0` that look their sizes up in a table, and a teacher that reads it."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -14,7 +15,7 @@ from rl_hw_opt.learning.envs.compilers.code_size_benchmarks import PortableProje
 from rl_hw_opt.learning.envs.compilers.code_size_tables import table_of
 
 _BYTES_PER_TURN = 32
-_SHARE_OF_FLAGS = 0.2
+_SHARE_MADE = 0.2
 _MOST_EARLIER_TRIALS = 40
 
 
@@ -48,23 +49,22 @@ def make(projects: Sequence[PortableProject]) -> list[RecordedFunction]:
 class RecordedEpisode:
     """Gains add up, but actions that each give the same size count as one and the same change."""
 
-    def __init__(self, family: str, function: RecordedFunction, flags: Sequence[str] = ()) -> None:
-        """The function starts with `flags`, which it can undo."""
+    def __init__(self, family: str, function: RecordedFunction, made: Sequence[str] = ()) -> None:
+        """The function starts with the choices in `made`, which it can undo."""
         self.function, self.history = function, History(family, function.features)
         self.start_size = self.size = float(function.size)
         self.changes = dict(function.changes)
         """What each untried action would do now."""
-        for flag in flags:
-            self.changes[UNDO + flag] = -self.changes.pop(flag)
+        for choice in made:
+            self.changes[UNDO + choice] = -self.changes.pop(choice)
 
     @classmethod
     def midway(
         cls, family: str, function: RecordedFunction, rng: np.random.Generator
     ) -> "RecordedEpisode":
-        """As `shrink` meets a function: with some flags on, and some trials already made."""
-        flags = [action for action in function.changes if action[0] == "-"]
-        drawn = rng.random(len(flags)) < _SHARE_OF_FLAGS
-        episode = cls(family, function, [flag for flag, on in zip(flags, drawn, strict=True) if on])
+        """As `shrink` meets a function: with some choices made, and some trials behind it."""
+        drawn = rng.random(len(function.changes)) < _SHARE_MADE
+        episode = cls(family, function, list(compress(function.changes, drawn)))
         actions = list(episode.changes)
         count = int(min(_MOST_EARLIER_TRIALS, len(actions) - 1) * rng.random() ** 2)
         for number in rng.permutation(len(actions))[:count]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from rl_hw_opt.compilers.objects import function_code, source_name
 from rl_hw_opt.compilers.shrink import options
-from rl_hw_opt.compilers.shrink.actions import action_names, function_actions
+from rl_hw_opt.compilers.shrink.actions import choices_of, function_actions
 from rl_hw_opt.compilers.shrink.baselines import Baselines
 from rl_hw_opt.compilers.shrink.builder import Build, Builder
 from rl_hw_opt.compilers.shrink.features import describe
@@ -69,7 +69,7 @@ class Table(StoredFile):
 
 def table_of(project: PortableProject) -> Table:
     compiler = find_compiler(project.compiler)
-    subject = repr([str(compiler), project.key, action_names(compiler.family)])
+    subject = repr([str(compiler), project.key, choices_of(compiler.family)])
     path = (
         cache_folder() / "code-size" / f"{hashlib.sha256(subject.encode()).hexdigest()[:24]}.json"
     )
