@@ -103,7 +103,9 @@ def measure(name: str, toolchain: Toolchain, given: argparse.Namespace, folder: 
     ]
     (database := folder / "compile_commands.json").write_text(json.dumps(entries))
     budget = {"compiles": given.compiles} if given.compiles else {"seconds": given.seconds}
-    result = hw.shrink(database, out, link=toolchain.link(), jobs=given.jobs, **budget)
+    result = hw.shrink(
+        database, out, link=toolchain.link(), jobs=given.jobs, policy=given.policy, **budget
+    )
     library = [row for row in result.functions if row.file == ELSEWHERE]
     before = library_bytes(toolchain, (row.name for row in library if row.baseline_size), [])
     after = library_bytes(toolchain, (row.name for row in library if row.size), result.flags)
@@ -135,6 +137,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--compiles", type=int)
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--policy", help="as for shrink")
     parser.add_argument("--keep", type=Path, help="a folder for the results and reports")
     given = parser.parse_args()
     print("| Program | Toolchain | Baseline | Shrunk | Saved | Trials | Gain after edits | Works |")

@@ -1,7 +1,7 @@
 """`shrink` with and without its policy, in real compiles of programs that no policy has seen.
 
     python benchmarks/compiler_size_held_out.py ARCHIVES TRAINED proposal
-    python benchmarks/compiler_size_held_out.py ARCHIVES TRAINED search [--compiles 20]
+    python benchmarks/compiler_size_held_out.py ARCHIVES TRAINED search [--compiles 15]
 
 TRAINED is the --out of compiler_size_train.py. `proposal` gives each method one compile, and
 `search` gives the search with no policy three times the compiles of the others. Seed n is the n-th
@@ -102,7 +102,7 @@ def main() -> None:
     parser.add_argument("archives", type=Path)
     parser.add_argument("trained", type=Path)
     parser.add_argument("what", choices=["proposal", "search"])
-    parser.add_argument("--compiles", type=int, default=20)
+    parser.add_argument("--compiles", type=int, default=15)
     parser.add_argument("--toolchains", nargs="+", choices=TOOLCHAINS, default=list(TOOLCHAINS))
     given = parser.parse_args()
     files = corpus.HELD_OUT.split() + corpus.ALSO_HELD_OUT.split() * (given.what == "proposal")

@@ -70,9 +70,9 @@ def test_recorded_sizes_are_those_of_real_builds_and_are_compiled_once(tmp_path,
     with closing(make_env("CodeSize-v0", config | {"recorded": True})) as env:
         env.reset(seed=0)
         recorded = env.unwrapped.episode.function
-    helpful = sorted(recorded.changes, key=recorded.changes.get)[:3]
     with closing(make_env("CodeSize-v0", config)) as env:
-        for action in helpful:
+        env.reset()
+        for action in sorted(env.unwrapped.episode.allowed, key=recorded.changes.get)[:3]:
             assert (env.reset()[0]["code"] == recorded.features).all()
             reward = env.step(action_names("gcc").index(action))[1]
             assert 0 < reward == pytest.approx(-100 * recorded.changes[action] / recorded.size)
