@@ -6,6 +6,7 @@ import re
 import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from rl_hw_opt import processes
 from rl_hw_opt.errors import InputError, RunError
@@ -83,6 +84,8 @@ def elaborate(files: DesignFiles, library: Library | None = None) -> Elaborated:
     with Scratch() as folder:
         _read(files, library, folder)
         _check_size(files, json.loads((folder / "size.json").read_text())["design"])
+        rtlil = _with_plain_paths((folder / "design.il").read_text(errors="replace"))
+        (folder / "design.il").write_text(rtlil)
         (folder / "powers.v").write_text(_POWERS)
         if (failure := _yosys(_LOWER, folder)) is not None:
             raise RunError(f"Yosys cannot elaborate {files.top}: {_errors(failure, folder)}")
@@ -96,7 +99,7 @@ def elaborate(files: DesignFiles, library: Library | None = None) -> Elaborated:
                 dict.fromkeys(re.findall(r"Wire \S+?\.\\(\S+).* is used but has no driver", check))
             ),
             folder.resolve(),
-            (folder / "design.il").read_text(errors="replace"),
+            rtlil,
         )
     if clash := re.search(r"multiple conflicting drivers for \S+?\.\\?(\S+?)(?: \[\d+\])?:", check):
         where = source_of(module["netnames"].get(clash[1], module), elaborated.folder)
@@ -120,8 +123,19 @@ def source_of(item: dict[str, Any], folder: Path) -> SourcePlace:
     for place in item["attributes"].get("src", "").split("|"):
         found = re.fullmatch(r"(.+):(\d+)\.(\d+)[-\d.]*", place.strip())
         if found and "/pyosys/share/" not in found[1]:
-            return SourcePlace(os.path.normpath(folder / found[1]), int(found[2]), int(found[3]))
+            file = folder / unquote(found[1], errors="surrogateescape")
+            return SourcePlace(os.path.normpath(file), int(found[2]), int(found[3]))
     return SourcePlace()
+
+
+def _with_plain_paths(rtlil: str) -> str:
+    """Yosys garbles the octal escapes that it writes for a path that is not ASCII. Use %XX."""
+
+    def encoded(line: re.Match[str]) -> str:
+        text = line[0].replace("%", "%25").replace("\\\\", "%5C")
+        return re.sub(r"\\([0-3][0-7]{2})", lambda escape: f"%{int(escape[1], 8):02X}", text)
+
+    return re.sub(r'(?<=attribute \\src )".*', encoded, rtlil)
 
 
 def _read(files: DesignFiles, library: Library | None, folder: Path) -> None:

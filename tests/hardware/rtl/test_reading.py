@@ -115,3 +115,11 @@ def test_registers_keep_their_names_and_what_is_assumed_is_said(tmp_path):
     )
     assert [register.name for register in module.registers] == ["u.held[1]", "u.held[2]"]
     assert re.search("taken as 0: loose.*need a reset: u.held", " ".join(module.notes))
+
+
+def test_a_file_may_have_any_name(tmp_path):
+    (path := tmp_path / "Zo\u00eb 100%41" / "\u6570.v").parent.mkdir()
+    path.write_text("module top(input [3:0] a, output [4:0] y);\n assign y = a + 3;\nendmodule\n")
+    elaborated = elaborate(DesignFiles.of([path], "top"))
+    assert elaborated.files() == [str(path)]
+    assert read_module("top", elaborated).operators[0].source[:2] == (str(path), 2)
