@@ -102,11 +102,13 @@ def cool(
 
     def settings() -> SweepSettings:
         warmth = heat * (1.0 - progress)
+        weight_power, weight_delay = objective.weights(k)
+        circuit.weigh_power(weight_power)
         return SweepSettings(
-            float(k),
-            cooling.temperature(warmth, k),
-            cooling.temperature(min(warmth, cooling.block_heat), k),
-            cooling.smoothing(warmth, k),
+            float(weight_delay),
+            cooling.temperature(warmth, weight_delay),
+            cooling.temperature(min(warmth, cooling.block_heat), weight_delay),
+            cooling.smoothing(warmth, weight_delay),
             visits,
             cooling.last_caution ** max(1.0 - (1.0 - progress) / _CAUTIOUS_SHARE, 0.0),
             critical_visits,

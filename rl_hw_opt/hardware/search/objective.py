@@ -62,6 +62,16 @@ class Objective:
             return cost + size + self._k_at(measures.delay, self.anchor) / _STIFFNESS
         return cost + size + self.k * delay
 
+    def weights(self, k: float) -> tuple[float, float]:
+        """The weights of power and of delay for the annealer, when a run has steered to `k`.
+
+        Under a cap, k moves the price of area alone, and power keeps its weight against delay.
+        """
+        weight = self.goal.weight_power
+        if self.goal.max_area is None or self.goal.target_delay is not None:
+            return weight, k
+        return weight * k, k / (1 + weight * k)
+
     def steer(self, k: float, measures: Measures) -> float:
         """Move k toward the value at which the anchor holds, or a target or a cap is just met."""
         if self.goal.target_delay is not None:

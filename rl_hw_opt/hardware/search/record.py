@@ -153,8 +153,12 @@ class CircuitRecord:
 
     def start_run(self, seed: int, weight_power: float) -> None:
         self.header["random"] = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0] | 1
-        self.header["power_share"] = weight_power / (1.0 + weight_power)
         self.header["timed_with"] = 0.0
+        self.weigh_power(weight_power)
+
+    def weigh_power(self, weight: float) -> None:
+        """During a run, the weight may change, but not from 0."""
+        self.header["power_share"] = weight / (1.0 + weight)
 
     def anneal(self, settings: SweepSettings, moves: int) -> int:
         """Sweep until at least `moves` were tried, and say how many were."""

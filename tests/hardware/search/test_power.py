@@ -70,3 +70,12 @@ def test_a_search_suits_the_design_to_the_activity():
     start = constructed(random)
     blind, suited = (hw.measure(real, annealed(x, start, 4.0)) for x in (random, real))
     assert suited.timed_power < 0.93 * blind.timed_power
+
+
+def test_under_a_loose_cap_area_is_not_spent_on_speed_that_costs_more_power():
+    problem = hw.Problem(hw.multiplier(8)).counting_glitches()
+    start, circuit = constructed(problem), BlockCircuit(problem)
+    objective = Objective(30.0, hw.Goal(max_area=3 * start.measures.area, weight_power=4.0))
+    circuit.load(start)
+    genes, _ = cool(circuit, objective, AnnealBudget(50_000), 0, 1.0)
+    assert circuit.finish(start.plan, genes).measures.timed_power < 0.9 * start.measures.timed_power
