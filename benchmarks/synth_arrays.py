@@ -2,7 +2,8 @@
 
     python benchmarks/synth_arrays.py 4 8 16 --library nangate45 --driver BUF_X1
 
-An N x N array gets a budget of moves in proportion to N * N. The other flags are for `synth`.
+An N x N array gets a budget of moves in proportion to N * N. The other flags are for `synth`,
+such as `--policy none`.
 """
 
 import argparse

@@ -5,7 +5,7 @@
 The list is a JSON object. Each design has its `top`, and in `rtl` its files and any -I, -D and -G.
 Paths start from the list's folder, or from that of the installed `package`. Yosys's front comes
 from every recipe of the report, and is joined by any [area, delay] points under `yosys`.
-Any other flag goes to `synth`, as `--moves` may in place of `--seconds`.
+Any other flag goes to `synth`, such as `--policy none`, or `--moves` in place of `--seconds`.
 """
 
 import argparse
