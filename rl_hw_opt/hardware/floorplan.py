@@ -32,7 +32,7 @@ def checked_utilisation(value: float | str) -> float:
     share = number / 100 if number > 1 or text.endswith("%") else number
     if not LEAST_UTILISATION <= share <= MOST_UTILISATION:
         raise InputError(
-            f"A utilisation of {share:.0%} cannot be met. Cells can fill from "
+            f"A utilisation of {text} cannot be met. Cells can fill from "
             f"{LEAST_UTILISATION:.0%} to {MOST_UTILISATION:.0%} of the rows."
         )
     return share

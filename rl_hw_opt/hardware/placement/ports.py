@@ -41,7 +41,7 @@ class Edge:
 
     def around(self, seats: Seats, weights: Floats) -> Placement:
         """The cells as they are seated, and each port in the free slot nearest to its net."""
-        placement = Placement(self.die, seats.copy(), np.zeros((len(self._nets), 2)))
+        placement = Placement(self.die, seats.copy(), np.full((len(self._nets), 2), np.nan))
         order = np.lexsort((-np.append(weights, 0.0)[self._nets], self._choices))
         points, free = placement.pin_points(self._wiring), self._slots[:, 0].astype(np.int32)
         _take_slots(
@@ -84,6 +84,9 @@ def _take_slots(
             taken = slot if taken < 0 else taken
             for pin in range(first, min(end, first + _PINS_LOOKED_AT)):
                 gap = abs(points[pin, 0] - slots[slot, 1]) + abs(points[pin, 1] - slots[slot, 2])
-                if pins.owners[pin] >= 0 and gap < nearest:
+                if gap < nearest:  # never for a port that has no slot yet, and so is at NaN
                     nearest, taken = gap, slot
         ports[bit, 0], ports[bit, 1], free[taken] = slots[taken, 1], slots[taken, 2], 0
+        for pin in range(first, end):
+            if pins.owners[pin] == ~bit:
+                points[pin, 0], points[pin, 1] = ports[bit, 0], ports[bit, 1]

@@ -115,7 +115,7 @@ def test_the_narrowest_name_gives_a_port_its_sides():
 @pytest.mark.parametrize(
     ("conditions", "message"),
     [
-        ({"utilisation": 0.99}, "utilisation of 99% cannot be met"),
+        ({"utilisation": 0.99}, "utilisation of 0.99 cannot be met"),
         ({"utilisation": "most"}, "Write it as 0.7 or 70%"),
         ({"aspect": 0}, "aspect is 0"),
         ({"wire_rc": "1,2,0,17"}, "as in 1.2,0.17"),

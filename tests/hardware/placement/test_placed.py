@@ -34,13 +34,13 @@ from tests.hardware.netlists import OSU035
 LEF = str(Path(OSU035).with_suffix(".lef"))
 HEAVY = {"lef": LEF, "wire_rc": (0.3, 0.5)}  # so that wires are a large part of the delay
 FLAGS = ["--library", str(OSU035), "--lef", LEF, "--wire-rc", "0.3,0.5", "--baseline-seconds", "0"]
-RTL = """module mac (input clk, rst_n, input [3:0] a, b, output logic [8:0] \\sum/x ,
+RTL = """module mac (input clk, rst_n, c, input [3:0] a, b, output logic [8:0] \\sum/x ,
   output [2:0] z);
   logic [3:0] held [1];
   always_ff @(posedge clk) held[0] <= a;
   always_ff @(posedge clk or negedge rst_n)
     if (!rst_n) \\sum/x <= 0; else \\sum/x <= \\sum/x + held[0] * b;
-  assign z = {1'b0, b[0], held[0] > b};
+  assign z = {1'b0, c, held[0] > b};
 endmodule
 """
 
@@ -236,7 +236,9 @@ def test_synth_places_a_whole_design_with_its_registers(tmp_path):
     verilog, spef, placed = (
         (out / chosen.netlist).with_suffix(ending).read_text() for ending in (".v", ".spef", ".def")
     )
-    assert {y for name, (_, y) in check_is_legal(placed)[1].items() if name[0] == "s"} == {1}
+    _, ports = check_is_legal(placed)
+    assert {y for name, (_, y) in ports.items() if name[0] == "s"} == {1}
+    assert np.abs(np.subtract(ports["c"], ports["z[1]"])).sum() < 0.2  # They share one wire.
     sdc = (out / "designs/constraints.sdc").read_text()
     assert abs(opensta_slack(stored.shell.problem, verilog, sdc, "mac", spef)) < 0.02 * chosen.delay
     hw.hand_off(out, designs=[0])
