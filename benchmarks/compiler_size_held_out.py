@@ -4,7 +4,7 @@
     python benchmarks/compiler_size_held_out.py ARCHIVES TRAINED search [--compiles 15]
 
 TRAINED is the --out of compiler_size_train.py. `proposal` gives each method one compile, and
-`search` gives the search with no policy three times the compiles of the others. Seed n is the n-th
+`search` also runs the search with no policy at three times the compiles. Seed n is the n-th
 trained policy and the search's seed n. A figure is the bytes of code and data saved against the
 best of -Os and -Oz: a geometric mean over the files, and its 95% interval over the seeds.
 """
@@ -82,6 +82,7 @@ def methods(
         return {"Policy": (policy.scores, 1), "Fixed": (fixed.scores, 1)}
     return {
         "None, thrice the compiles": (None, 3 * given.compiles),
+        "None": (None, given.compiles),
         "Policy": (policy.scores, given.compiles),
         "Fixed": (fixed.scores, given.compiles),
         "Bandit": (bandit(seed), given.compiles),
@@ -104,6 +105,7 @@ def main() -> None:
     parser.add_argument("what", choices=["proposal", "search"])
     parser.add_argument("--compiles", type=int, default=15)
     parser.add_argument("--toolchains", nargs="+", choices=TOOLCHAINS, default=list(TOOLCHAINS))
+    parser.add_argument("--only", help="one method, by its name in the table")
     given = parser.parse_args()
     files = corpus.HELD_OUT.split() + corpus.ALSO_HELD_OUT.split() * (given.what == "proposal")
     print("| Programs | Method | Saved | CPU seconds a file | of which the guide's |")
@@ -117,6 +119,8 @@ def main() -> None:
             baselines, own = Baselines(builder), defaultdict(lambda: defaultdict(list))
             for seed in SEEDS:
                 for method, how in methods(builder.compiler.family, seed, given).items():
+                    if given.only not in (None, method):
+                        continue
                     result = run(builder, baselines, *how, seed)
                     for each in (own, runs, everything):
                         each[method][seed].append(result)

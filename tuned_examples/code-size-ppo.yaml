@@ -1,6 +1,6 @@
 # PPO chooses which pass or inlining choice to try next on one function of the built-in kernels.
-# Needs clang. Each step is a real compile. The settings are a starting point: they are not tuned,
-# and no policy trained with them is known to beat random play.
+# Needs clang. Each step is a real compile, unless you add `recorded: true`. The settings are not
+# tuned, and no policy trained with them is known to beat random play: see code-size-bc.
 code-size-ppo:
   env: CodeSize-v0
   run: PPO

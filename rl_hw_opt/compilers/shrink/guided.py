@@ -123,15 +123,11 @@ class GuidedFunctionSearch(FunctionSearch):
         actions, histories = list(self._actions), [self._histories[name] for name in self._sizes]
         numbers = [action_numbers(self._family)[action] for action in actions]
         untried = np.array([history.tried[numbers] == 0 for history in histories])
-        if (
-            not histories
-            or np.average(untried.mean(axis=1), weights=[*self._sizes.values()]) < _LEFT_TO_CHANCE
-        ):
+        sizes = [max(size, 1) for size in self._sizes.values()]
+        if not sizes or np.average(untried.mean(axis=1), weights=sizes) < _LEFT_TO_CHANCE:
             return super()._plan()
         plan, forecasts = {}, self._guidance.by_function(histories, actions)
-        for (name, size), forecast, left in zip(
-            self._sizes.items(), forecasts, untried, strict=True
-        ):
+        for name, size, forecast, left in zip(self._sizes, sizes, forecasts, untried, strict=True):
             if hints := self._hints[name]:
                 plan[name], self._hints[name] = hints, []
             elif picked := [actions[n] for n in self._guidance.bundle(forecast, left, size)]:

@@ -10,7 +10,7 @@ from rl_hw_opt.learning.policies.layout import MASK, Layout
 from rl_hw_opt.learning.policies.policy import Policy
 
 SHIPPED = {family: Path(__file__).with_name(f"code-size-{family}.npz") for family in options.KNOBS}
-"""Made by `benchmarks/compiler_size_train.py`."""
+"""Made by `benchmarks/compiler_size_train.py`. That of clang is a fixed setting in this form."""
 SHIPPED_TARGETS = ("x86-64", "Thumb-2")
 
 
@@ -26,5 +26,5 @@ def family_of(policy: Policy) -> str | None:
 
 
 def shipped_guidance(family: str, target: str) -> Guidance | None:
-    """None on a target where the policy was never measured."""
+    """None on a target that the policy was not trained for."""
     return Guidance(Policy.load(SHIPPED[family]).scores) if target in SHIPPED_TARGETS else None

@@ -82,7 +82,7 @@ class BuiltEpisode:
         move = self._moves.get(action) or self._moves[actions.opposite(action)]  # Each toggles.
         [found] = self._trials.build([move(before.recipe)])
         self.history.record(action, found.cost - before.cost if found else math.inf)
-        return found and before.cost - self._trials.current.cost
+        return before.cost - self._trials.current.cost if found else None
 
     @property
     def sizes(self) -> dict[str, int]:

@@ -104,7 +104,7 @@ class Teacher:
 
     def __init__(self, env: gymnasium.Env, seed: int) -> None:
         self._base: Any = env.unwrapped
-        if not getattr(self._base.settings, "recorded", False):
+        if not getattr(getattr(self._base, "settings", None), "recorded", False):
             raise InputError("This teacher plays CodeSize-v0 with the setting recorded: true.")
         self._names = env.get_wrapper_attr("action_names")
         self._rng = np.random.default_rng(seed)
