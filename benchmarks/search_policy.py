@@ -1,12 +1,14 @@
 """Compare what can steer the search of `design`, by the CPU time that each takes.
 
-    python benchmarks/search_policy.py --libraries DIR [--trained policy] [--against ../old]
+    python benchmarks/search_policy.py --libraries DIR [--trained policy]
+    python benchmarks/search_policy.py --libraries DIR --against ../old osu035/mul15
     python benchmarks/search_policy.py --libraries DIR --synth
 
 With no cases it runs the held-out ones, for which DIR holds sg13g2.lib.gz and ASAP7's three files.
 `--policy none` gets --seconds, and so does the checkout --against. All others get half of that,
 which includes their own running time. --trained is the folder that search_training.py filled.
---synth compares the searches of a whole design, on a filter's butterfly.
+--against leaves out all but the policy. Each checkout measures its own netlists, so give it a
+library that both read alike. --synth compares the searches of a whole design, an FFT's butterfly.
 
 Each figure is a change from `--policy none`, in percent, with its 95% interval over the seeds:
 
@@ -177,7 +179,7 @@ def main() -> None:
     parser.add_argument("--libraries", type=Path, required=True)
     parser.add_argument("--trained", type=Path)
     parser.add_argument("--against", type=Path, metavar="CHECKOUT")
-    parser.add_argument("--seconds", type=float, default=8.0)
+    parser.add_argument("--seconds", type=float, default=6.0)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--synth", action="store_true")
     parser.add_argument("--log", type=Path, help="Keeps every front, and spares those it holds.")
@@ -206,6 +208,7 @@ def main() -> None:
     methods["bandit"] = Bandit(file, seconds / 2, folder)
     with ExitStack() as stack:
         if options.against:
+            methods = {name: methods[name] for name in ("none", "policy")}
             paths = os.pathsep.join(map(str, (options.against.resolve(), Path(__file__).parent)))
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
             command, environment = [sys.executable, "-P", "-c", SERVER], {"PYTHONPATH": paths}
