@@ -16,7 +16,7 @@ TRAINING = (
     *("sky130hd/mul10", "sky130hd/mac6", "sky130hd/sum9x10"),
 )
 VALIDATION = ("osu035/mul9", "osu035/mac13", "osu035/add24")
-# Neither these libraries nor these sizes are used for anything else.
+# No training or choice uses these libraries or these sizes.
 HELD_OUT = ("sg13g2/mul16", "asap7/mac11", "sg13g2/add48", "asap7/sum12x20")
 
 _FILES = {
