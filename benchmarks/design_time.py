@@ -25,15 +25,16 @@ from rl_hw_opt import processes
 
 HERE = Path(__file__).resolve().parents[1]
 MOVES, TURNS = 600_000, 5
-# Searches once for each line that it reads. It uses only what every release exports.
+# Searches once for each line that it reads. The first release has no policy, so neither takes one.
 SEARCH = f"""
-import json, sys, time
+import inspect, json, sys, time
 from rl_hw_opt import Problem, explore, load_library, multiplier
 problem = Problem(multiplier(16), load_library(["generic"]))
-explore(problem, moves=1, workers=1)
+options = {{"policy": None}} if "policy" in inspect.signature(explore).parameters else {{}}
+explore(problem, moves=1, workers=1, **options)
 for _ in sys.stdin:
     started = time.process_time()
-    front = explore(problem, moves={MOVES}, workers=1)
+    front = explore(problem, moves={MOVES}, workers=1, **options)
     seconds = time.process_time() - started
     print(json.dumps([seconds, [design.measures[:2] for design in front]]), flush=True)
 """
