@@ -51,10 +51,28 @@ def block_after(page, opening):
     return re.search(rf"```\w*\n({opening}.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
 
 
+def write_activity():
+    """Of the manual's `core`, and of a multiplier."""
+    ports = {"clk": 1, "clear": 1, "a": 8, "b": 8}
+    lines = ["$scope module tb $end $scope module dut $end"]
+    lines += [f"$var wire {width} {name} {name} $end" for name, width in ports.items()]
+    lines += ["$upscope $end $upscope $end $enddefinitions $end"]
+    for cycle in range(20):
+        lines += [f"#{10 * cycle}", "0clk", "0clear", f"b{cycle * 11:b} a", f"b{cycle * 7:b} b"]
+        lines += [f"#{10 * cycle + 5}", "1clk"]
+    Path("run.vcd").write_text("\n".join(lines) + "\n")
+    bits = (rf"({x}\[{bit}\] (T0 500) (T1 500) (TC 60))" for x in "ab" for bit in range(WIDTH))
+    instance = f"(INSTANCE tb (INSTANCE dut (INSTANCE mul (NET {' '.join(bits)}))))"
+    Path("run.saif").write_text(f"(SAIFILE (TIMESCALE 1 ns) (DURATION 1000) {instance})\n")
+
+
 @pytest.fixture
 def readers_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(OSU035, "cells.lib")
+    for library in ("cells.lib", "cells_ss.lib", "cells_tt.lib"):
+        shutil.copy(OSU035, library)
+    shutil.copy(OSU035.with_suffix(".lef"), "cells.lef")
+    write_activity()
     Path("square.heap").write_text(block_after("docs/designing.md", "format 1"))
     Path("core.v").write_text(block_after("docs/synth.md", "module core"))
     Path("files.f").write_text("core.v\n")
