@@ -78,9 +78,10 @@ class Conditions:
             raise InputError(f"max_fanout is {self.max_fanout}, but must be at least 2.")
         if self.wire_load is not None and self.wire_capacitance is not None:
             raise InputError("wire_load and wire_capacitance both describe wires. Give only one.")
-        files = self.power_library
-        files = [files] if isinstance(files, str | Path) else files
-        object.__setattr__(self, "power_library", tuple(map(absolute_source, files)))
+        for name in ("power_library", "lef"):
+            files = getattr(self, name)
+            files = [files] if isinstance(files, str | Path) else files
+            object.__setattr__(self, name, tuple(map(absolute_source, files)))
         if isinstance(activity := self.activity, Mapping | Path):
             plain = str(activity) if isinstance(activity, Path) else RecordedActivity(**activity)
             object.__setattr__(self, "activity", plain)
@@ -89,8 +90,6 @@ class Conditions:
         self._check_placement()
 
     def _check_placement(self) -> None:
-        files = [self.lef] if isinstance(self.lef, str | Path) else self.lef
-        object.__setattr__(self, "lef", tuple(map(absolute_source, files)))
         for name, checked in _PLACEMENT.items():
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, value := checked(value))

@@ -8,7 +8,7 @@ import numpy as np
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.lef.technology import Technology
 from rl_hw_opt.hardware.placement.die import Die, Placement, Seats
-from rl_hw_opt.hardware.placement.wiring import PortBit, Wiring
+from rl_hw_opt.hardware.placement.wiring import Wiring
 
 _TURNS = (("N", "FN"), ("FS", "S"))  # by whether the row is odd, and whether the cell is mirrored
 _ESCAPES = {ord(each): f"\\{each}" for each in '[]/\\#;()*+"'}
@@ -21,18 +21,6 @@ def _escaped(name: str) -> str:
     return name.translate(_ESCAPES)
 
 
-def _port_name(port: PortBit) -> str:
-    stem, bracket, index = port.name.rpartition("[") if port.in_vector else (port.name, "", "")
-    return _escaped(stem) + bracket + index
-
-
-def net_names(wiring: Wiring) -> list[str]:
-    """As in the Verilog, with all but the brackets of a port's bit escaped."""
-    ports = {port.name: _port_name(port) for port in wiring.ports}
-    names = (wiring.module.net_names[wire] for wire in wiring.wires)
-    return [ports.get(name) or _escaped(name) for name in names]
-
-
 def write_def(technology: Technology, wiring: Wiring, placement: Placement) -> str:
     return "\n".join(_Writer(technology, wiring, placement).lines()) + "\n"
 
@@ -40,7 +28,10 @@ def write_def(technology: Technology, wiring: Wiring, placement: Placement) -> s
 class _Writer:
     def __init__(self, technology: Technology, wiring: Wiring, placement: Placement) -> None:
         self.technology, self.wiring, self.placement = technology, wiring, placement
-        self.units, self.net_names = min(technology.lef.units or 1000, 1000), net_names(wiring)
+        self.units, self.net_names = (
+            min(technology.lef.units or 1000, 1000),
+            wiring.net_names(_escaped),
+        )
 
     def whole(self, *microns: float) -> str:
         return " ".join(str(round(each * self.units)) for each in microns)
@@ -81,8 +72,8 @@ class _Writer:
     def pins(self) -> Iterator[str]:
         size, layers = self.placement.die.size, self.technology.pin_layers
         for port, point in zip(self.wiring.ports, self.placement.ports, strict=True):
-            net = _port_name(port) if port.net is None else self.net_names[port.net]
-            line = f"- {_port_name(port)} + NET {net} + DIRECTION {port.direction.upper()}"
+            net = port.spelt(_escaped) if port.net is None else self.net_names[port.net]
+            line = f"- {port.spelt(_escaped)} + NET {net} + DIRECTION {port.direction.upper()}"
             axis = int(0 < point[0] < size[0])  # across the edge
             if layers:  # A stub that reaches inward, long enough for a router to find.
                 layer = layers[axis]
@@ -99,7 +90,7 @@ class _Writer:
             yield f"- {name}"
             for pin in wiring.pins_of(net):
                 if (cell := owners[pin]) < 0:
-                    yield f"  ( PIN {_port_name(wiring.ports[~cell])} )"
+                    yield f"  ( PIN {wiring.ports[~cell].spelt(_escaped)} )"
                 else:
                     instance = _escaped(wiring.module.instances[cell].name)
                     yield f"  ( {instance} {wiring.pin_names[pin]} )"
@@ -150,7 +141,7 @@ def read_def(technology: Technology, wiring: Wiring, text: str, source: str) -> 
             raise wrong(f"{each.name} is a {cell} here, and a {each.cell} in the netlist")
         if is_off or turn not in _TURNS[row % 2]:
             raise wrong(f"{each.name} is off its row's sites, the wrong way up, or on another cell")
-    ports = placed("PINS", [_port_name(port) for port in wiring.ports])
+    ports = placed("PINS", [port.spelt(_escaped) for port in wiring.ports])
     seats = Seats(sites, row_of, np.array([each[3] in ("FN", "S") for each in cells], bool))
     points = np.array([each[1:3] for each in ports], int).reshape(-1, 2) / int(units[1])
     placement = Placement(die, seats, points)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from rl_hw_opt.hardware.floorplan import Floorplan
 from rl_hw_opt.hardware.lef.technology import Technology
@@ -76,6 +75,8 @@ def seat_cells(
     technology: Technology, plan: Floorplan, wiring: Wiring, spots: Floats
 ) -> tuple[Die, Seats]:
     """The smallest die that keeps to the plan, and each cell near its spot in the unit square."""
+    from scipy.optimize import isotonic_regression  # slow to load, and most commands place nothing
+
     site, row, widths = technology.site_width, technology.row_height, wiring.widths
     needed = int(widths.sum()) / plan.utilisation
     rows = max(round(math.sqrt(needed * site * plan.aspect / row)), 1)

@@ -41,20 +41,15 @@ def write_spef(technology: Technology, wiring: Wiring, trees: Trees) -> str:
 def _nets(technology: Technology, wiring: Wiring, trees: Trees) -> Iterator[str]:
     owners, parents = wiring.pins.owners.tolist(), trees.parents.tolist()
     spans = np.abs(trees.points - trees.points[trees.parents]).sum(axis=1).tolist()
-    ports = {}
-    for port in wiring.ports:
-        stem, bracket, index = port.name.rpartition("[") if port.in_vector else (port.name, "", "")
-        ports[port.name] = _escaped(stem) + bracket + index
-    for net, wire in enumerate(wiring.wires):
+    for net, name in enumerate(wiring.net_names(_escaped)):
         if not wiring.pins.wired[net] or len(pins := wiring.pins_of(net)) < 2:
             continue
-        name = ports.get(plain := wiring.module.net_names[wire]) or _escaped(plain)
         yield from (f"\n*D_NET {name} {trees.lengths[net] * technology.femtofarads:.6f}", "*CONN")
         root = 2 * pins.start
         nodes = [f"{name}:{point}" for point in range(2 * len(pins))]
         for point, pin in enumerate(pins):
             if (cell := owners[pin]) < 0:
-                nodes[point] = ports[wiring.ports[~cell].name]
+                nodes[point] = wiring.ports[~cell].spelt(_escaped)
                 yield f"*P {nodes[point]} {'O' if point else 'I'}"
             else:
                 instance = _escaped(wiring.module.instances[cell].name)

@@ -1,6 +1,6 @@
 """A flat module as placement sees it: cells with widths, and nets that join their pins."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -31,6 +31,11 @@ class PortBit(NamedTuple):
     in_vector: bool  # or else any brackets are part of its name
     net: int | None  # None for a constant
 
+    def spelt(self, escaped: Callable[[str], str]) -> str:
+        """Its name with all but a vector's brackets escaped."""
+        stem, bracket, index = self.name.rpartition("[") if self.in_vector else (self.name, "", "")
+        return escaped(stem) + bracket + index
+
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
@@ -47,6 +52,12 @@ class Wiring:
 
     def pins_of(self, net: int) -> range:
         return range(self.pins.first[net], self.pins.first[net + 1])
+
+    def net_names(self, escaped: Callable[[str], str]) -> list[str]:
+        """As in the Verilog, with all but the brackets of a port's bit escaped."""
+        ports = {port.name: port.spelt(escaped) for port in self.ports}
+        names = (self.module.net_names[wire] for wire in self.wires)
+        return [ports.get(name) or escaped(name) for name in names]
 
     def is_like(self, other: "Wiring") -> bool:
         """Whether the two differ only in their names."""
