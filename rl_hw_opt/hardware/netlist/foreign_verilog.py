@@ -18,7 +18,7 @@ from rl_hw_opt.hardware.netlist.flat import (
     Instance,
 )
 from rl_hw_opt.hardware.netlist.verilog import identifier
-from rl_hw_opt.hardware.pyosys import yosys_command
+from rl_hw_opt.hardware.pyosys import ran_out_of_memory, yosys_command
 from rl_hw_opt.scratch import Scratch
 
 _SECONDS, _GIGABYTES = 600, 6
@@ -89,7 +89,7 @@ def _run_yosys(folder: Path, source: str, cells: list[str]) -> None:
         if not done.returncode:
             return
         output = done.stdout[-4000:] + done.stderr[-4000:]
-        if "bad_alloc" in output or "MemoryError" in output:
+        if ran_out_of_memory(output):
             raise InputError(f"{source} is past the limit: reading it takes over {_GIGABYTES} GB.")
         failures.append(_failure(output, done.returncode))
         if "syntax error" not in output:

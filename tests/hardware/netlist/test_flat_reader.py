@@ -1,5 +1,6 @@
 import random
 import re
+import sys
 
 import pytest
 
@@ -99,3 +100,19 @@ def test_a_hierarchy_that_would_fill_the_memory_is_refused(monkeypatch):
     )
     with pytest.raises(InputError, match="past the limit"):
         read_flat(text, "deep.v")
+
+
+@pytest.mark.parametrize(
+    "last_words",
+    [
+        "terminate called after throwing an instance of 'std::bad_alloc'",
+        "MemoryError",
+        "cannot allocate memory for thread-local data: ABORT",
+    ],
+)
+def test_each_way_that_yosys_runs_out_of_memory_names_the_limit(monkeypatch, last_words):
+    """Which of them a real run meets varies from one run to the next."""
+    dying = sys.executable, "-c", "import sys; sys.exit(sys.argv[1])", last_words
+    monkeypatch.setattr(foreign_verilog, "yosys_command", lambda *_, **__: dying)
+    with pytest.raises(InputError, match="past the limit"):
+        read_with_yosys("module m; endmodule", "deep.v", None)
