@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from rl_hw_opt import processes
-from rl_hw_opt.jit import helper, kernel
+from rl_hw_opt.jit import helper, inline, kernel
 from rl_hw_opt.jit.alongside import compiled_alongside
 from rl_hw_opt.jit.cache import KEPT_FOR_DAYS, remove_unused
 from rl_hw_opt.jit.fingerprint import fingerprint
@@ -191,6 +191,15 @@ def test_numba_is_left_as_it_was(checkout):
     with pytest.raises(numba.TypingError):
         checkout("x * SCALE", "x.nothing")(2)
     assert parts() == before
+
+
+def test_a_helper_is_not_forced_inline_by_an_inline_caller(tmp_path, monkeypatch):
+    monkeypatch.setenv("RL_HW_OPT_CACHE", str(tmp_path))
+    large = helper(lambda x: x + 1)
+    small = inline(lambda x: large(x))
+    assert kernel(lambda x: small(x))(1) == 2
+    forced = ["alwaysinline" in each.inspect_llvm(INTEGER) for each in (large, small)]
+    assert forced == [False, True]
 
 
 @pytest.mark.parametrize("cores", [1, 2])

@@ -45,7 +45,8 @@ def kernel(function: Kernel) -> Kernel:
 
 def helper(function: Kernel) -> Kernel:
     """A function that only kernels call. It cannot allocate, and so counts no references."""
-    return cast(Kernel, _compile(function, **_HELPER))
+    # Left unsaid, `forceinline` is inherited from whichever caller is compiled first.
+    return cast(Kernel, _compile(function, **_HELPER, forceinline=False))
 
 
 def inline(function: Kernel) -> Kernel:
