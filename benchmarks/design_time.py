@@ -24,13 +24,17 @@ from typing import NamedTuple
 from rl_hw_opt import processes
 
 HERE = Path(__file__).resolve().parents[1]
-MOVES, TURNS = 600_000, 5
-# Searches once for each line that it reads. The first release has no policy, so neither takes one.
+MOVES, TURNS = 600_000, 9
+# Searches once for each line that it reads. The first release's `explore` has no policy and proves
+# nothing, so a later checkout runs the search below its own `explore`, without a policy.
 SEARCH = f"""
 import inspect, json, sys, time
 from rl_hw_opt import Problem, explore, load_library, multiplier
-problem = Problem(multiplier(16), load_library(["generic"]))
-options = {{"policy": None}} if "policy" in inspect.signature(explore).parameters else {{}}
+problem, options = Problem(multiplier(16), load_library(["generic"])), {{}}
+if "policy" in inspect.signature(explore).parameters:
+    from rl_hw_opt.hardware.search.campaign.explore import explore
+    from rl_hw_opt.hardware.search.campaign.strategy import HAND_MADE
+    options["strategy"] = HAND_MADE
 explore(problem, moves=1, workers=1, **options)
 for _ in sys.stdin:
     started = time.process_time()

@@ -89,13 +89,13 @@ class _DesignRun(SearchRun):
         job, problem = self.job, self.problem
         self._note(f"Designing {job.function.name} on {problem.library.name}.")
         self._note_library(problem)
-        self.deadline += warm_up(problem)
+        self.deadline += warm_up(problem, job.goal)
         starts = job.starts(problem)
         with BlockBaseline(
             problem, self.allowance.baseline_seconds, job.hand_off.stages
         ) as baseline:
             with (
-                self._workers(job.cluster, problem) as workers,
+                self._workers(job.cluster, problem, job.goal) as workers,
                 ThreadPoolExecutor(1) as background,
             ):
                 files = self._open_folder(starts)

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +17,7 @@ from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.results.front_file import RESULT_NAMES, FrontFile
 from rl_hw_opt.hardware.results.outcomes import SearchResult
 from rl_hw_opt.hardware.search.campaign.warm_up import warm_up
+from rl_hw_opt.hardware.search.objective import Goal
 from rl_hw_opt.out_folder import holds_result, locked, set_aside
 
 _T = TypeVar("_T")
@@ -74,7 +76,11 @@ class SearchRun:
 
     @contextmanager
     def _workers(
-        self, cluster: Cluster | None, problem: Problem, warm: Callable[[Problem], float] = warm_up
+        self,
+        cluster: Cluster | None,
+        problem: Problem,
+        goal: Goal,
+        warm: Callable[[Problem, Goal], float] = warm_up,
     ) -> Iterator[Workers]:
         """A cluster's time to start, like compiling, does not count against the allowance."""
         if not cluster:
@@ -83,7 +89,7 @@ class SearchRun:
         began = time.monotonic()
         with cluster(problem) as workers:
             if executor := workers.executor:
-                list(executor.map(warm, [problem] * (workers.size or 1)))
+                list(executor.map(warm, [problem] * (workers.size or 1), repeat(goal)))
             self.deadline += time.monotonic() - began
             yield workers
 

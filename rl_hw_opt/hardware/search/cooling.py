@@ -72,9 +72,9 @@ class Cooling(NamedTuple):
 LONE_BLOCK = Cooling()
 
 
-def estimate(circuit: CircuitRecord) -> Measures:
-    """A loaded circuit's measures by the annealer's own timer, with its power."""
-    circuit.start_run(0, weight_power=1.0)
+def estimate(circuit: CircuitRecord, with_power: bool = True) -> Measures:
+    """A loaded circuit's measures by the annealer's own timer."""
+    circuit.start_run(0, weight_power=float(with_power))
     circuit.anneal(SweepSettings(1.0, _COLD, _COLD, LONE_BLOCK.widest, 1.0), 0)
     return circuit.totals()
 

@@ -14,6 +14,7 @@ from rl_hw_opt.hardware.search.kernels.exporting import to_netlist
 from rl_hw_opt.hardware.search.kernels.final_adder import key_count
 from rl_hw_opt.hardware.search.kernels.moves import Remaps
 from rl_hw_opt.hardware.search.kernels.placing import Placed, measure_wires
+from rl_hw_opt.hardware.search.kernels.power_prices import Powered
 from rl_hw_opt.hardware.search.kernels.pulses import Pulses
 from rl_hw_opt.hardware.search.matching.palette import Palette
 from rl_hw_opt.hardware.search.positions import describe_floor, place_nodes, with_wires
@@ -165,7 +166,8 @@ class CircuitRecord:
         self.reserve(_with_growth(self.node_count))
         remaps: Remaps = True if self.header["has_glue"][0] else None
         placed: Placed = True if self.header["placed"][0] else None
-        return annealing.anneal(self.header, settings, moves, remaps, placed)
+        powered: Powered = True if self.header["power_share"][0] else None
+        return annealing.anneal(self.header, settings, moves, remaps, placed, powered)
 
     def to_netlist(self, genes: np.ndarray) -> tuple[Netlist, np.ndarray]:
         """The netlist, and the netlist's literal for each signal.

@@ -73,7 +73,8 @@ class TunedBlock(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Tuned:
-    """A result, and the start of a further run. `measures` are the annealer's own estimates."""
+    """A result, and the start of a further run. `measures` are the annealer's own estimates,
+    with power only if the run weighed it."""
 
     netlist: Netlist
     measures: Measures
@@ -141,7 +142,8 @@ class WholeCircuit:
         record.load_genes(genes)
         record.place()
         netlist, literals = record.to_netlist(genes)
-        return Tuned(netlist, estimate(record), self._describe(genes, literals.tolist()), k, genes)
+        measures = estimate(record, with_power=objective.goal.weight_power > 0)
+        return Tuned(netlist, measures, self._describe(genes, literals.tolist()), k, genes)
 
     def load(self, start: Tuned | None) -> CircuitRecord:
         """A new record that holds this circuit."""

@@ -102,8 +102,9 @@ class BlockFronts(dict[Datapath, list[Design]]):
         for function, goal in goals.items():
             earlier = self[function] if function in self._searched else []
             seconds, booth = budget.seconds / len(goals), self._booth(function)
-            findings, _ = begin(contexts[function], seconds, budget.moves, workers, booth, earlier)
-            blocks.append(Block(contexts[function], goal, findings))
+            problem = contexts[function]
+            findings, _ = begin(problem, seconds, budget.moves, workers, booth, earlier, goal)
+            blocks.append(Block(problem, goal, findings))
         instances = np.array([[form.count(each) for each in goals] for form in forms if form])
         left = AnnealBudget(budget.moves, end - time.monotonic())
         yield from search_together(

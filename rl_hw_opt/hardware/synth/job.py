@@ -85,9 +85,9 @@ class _SynthRun(SearchRun):
     def run(self) -> SearchResult:
         job, shell, allowance = self.job, self.shell, self.allowance
         self._introduce()
-        self.deadline += warm_up_whole(shell.problem)
+        self.deadline += warm_up_whole(shell.problem, self.goal)
         with DesignBaseline(shell, self.elaborated.rtlil, allowance.baseline_seconds) as baseline:
-            with self._workers(job.cluster, shell.problem, warm_up_whole) as workers:
+            with self._workers(job.cluster, shell.problem, self.goal, warm_up_whole) as workers:
                 search = DesignSearch(
                     self.timer, self.goal, allowance.seed, job.booth, workers, job.strategy
                 )

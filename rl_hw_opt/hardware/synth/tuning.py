@@ -16,7 +16,7 @@ from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.search.campaign.warm_up import warm_up
 from rl_hw_opt.hardware.search.cooling import AnnealBudget
-from rl_hw_opt.hardware.search.objective import Objective
+from rl_hw_opt.hardware.search.objective import Goal, Objective
 from rl_hw_opt.hardware.search.whole import PlacedBlock, Surroundings, Tuned, WholeCircuit
 from rl_hw_opt.hardware.synth.candidates import Candidate
 from rl_hw_opt.hardware.synth.design_timer import DesignTimer
@@ -48,14 +48,15 @@ class _Work(NamedTuple):
     seed: int = 0
 
 
-def warm_up_whole(problem: Problem) -> float:
+def warm_up_whole(problem: Problem, goal: Goal) -> float:
     """As `warm_up`, and for the kernels that anneal glue."""
     started, zero = time.monotonic(), np.zeros(1)
     gates = [(inverter(problem), [FIRST_INPUT], [FIRST_INPUT + 1])]
     glue = Netlist.from_gates(gates, [FIRST_INPUT + 1], FIRST_INPUT + 2)
-    work = _Work(Surroundings([problem.driver], zero, zero, zero, zero), glue)
+    surroundings = Surroundings([problem.driver], zero, zero, zero, zero)
+    work = _Work(surroundings, glue, objective=Objective(goal=goal))
     with watched_compilation() as watcher:
-        compiled = warm_up(problem)
+        compiled = warm_up(problem, goal)
         _perform(problem, work, AnnealBudget(1), bool)
     return time.monotonic() - started if compiled or watcher.has_compiled else 0.0
 

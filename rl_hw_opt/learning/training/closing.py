@@ -29,12 +29,12 @@ def polish(collector: FrontCollector, seconds: float) -> None:
         return
     print(f"Polishing for {seconds:.0f} s.", flush=True)
     for kept in fronts:
-        warm_up(kept.placed or kept.problem)  # Compiling is not taken from the budget.
-        weight_power = kept.settings.weight_power / (kept.settings.weight_area or 1)
+        goal = Goal(weight_power=kept.settings.weight_power / (kept.settings.weight_area or 1))
+        warm_up(kept.placed or kept.problem, goal)  # Compiling is not taken from the budget.
         designs = explore(
             kept.placed or kept.problem,
             seconds=seconds / len(fronts),
-            goal=Goal(weight_power=weight_power),
+            goal=goal,
             starts=[entry.design for entry in kept.front if entry.design],
         )
         entries = [Entry.of(design, "polish") for design in designs]

@@ -201,7 +201,8 @@ def test_glue_is_remapped_and_measured_as_the_exact_timer_does():
     assert after.area < 0.8 * before.area and after.delay < before.delay
     assert tuned.measures.area == pytest.approx(after.area)
     assert tuned.measures.delay == pytest.approx(after.delay, rel=0.01)
-    assert 0.5 < tuned.measures.power / after.power < 2.0  # It takes inputs as independent.
+    power = estimate(circuit.load(tuned)).power
+    assert 0.5 < power / after.power < 2.0  # It takes inputs as independent.
 
 
 def test_margins_by_edge_and_by_slew_are_added():

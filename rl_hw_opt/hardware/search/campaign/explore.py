@@ -54,7 +54,7 @@ def explore(
     if moves is None and seconds is None:
         raise InputError("A search needs a budget: give seconds or moves.")
     workers = workers or usable_cores()
-    findings, limit = begin(problem, seconds, moves, workers, booth, starts)
+    findings, limit = begin(problem, seconds, moves, workers, booth, starts, goal)
     strategy = strategy_for(problem, goal, strategy)
     policy = strategy.campaign(problem, goal, seed)
     runs = conduct(problem, policy, findings, limit, workers, executor, strategy.cooling)
@@ -72,6 +72,7 @@ def begin(
     workers: int,
     booth: bool | None = None,
     starts: Iterable[Design] = (),
+    goal: Goal = _ANY_DESIGN,
 ) -> tuple[Findings, Limit]:
     """Start the clock, and construct the first plans: all, or as many as there is time for."""
     started, mapper = time.perf_counter(), shared_mapper(problem)
@@ -82,7 +83,7 @@ def begin(
         return mapper.construct(plan, EFFORT_LEVELS[level][0])
 
     first, *others = most_useful_first(plans)
-    with watched_compilation() as watcher, annealer_compiled_alongside(mapper):
+    with watched_compilation() as watcher, annealer_compiled_alongside(mapper, goal):
         made = {first: construct(first)}
     if watcher.has_compiled:
         started = time.perf_counter()

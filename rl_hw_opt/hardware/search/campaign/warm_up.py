@@ -17,6 +17,7 @@ from rl_hw_opt.hardware.search.campaign.plans import first_plans
 from rl_hw_opt.hardware.search.kernels.annealing import anneal
 from rl_hw_opt.hardware.search.kernels.scoring import NO_GUIDE
 from rl_hw_opt.hardware.search.mapper import EFFORT_LEVELS, Mapper
+from rl_hw_opt.hardware.search.objective import Goal
 from rl_hw_opt.hardware.timing.measure import critical_path, measure, net_times
 from rl_hw_opt.jit.alongside import compiled_alongside
 
@@ -28,15 +29,16 @@ def _example(annotation: Any) -> object:
     return annotation(*map(_example, getattr(annotation, "__annotations__", {}).values()))
 
 
-def annealer_compiled_alongside(mapper: Mapper) -> AbstractContextManager[None]:
+def annealer_compiled_alongside(mapper: Mapper, goal: Goal) -> AbstractContextManager[None]:
     """The annealer is half of all the compiling, and is the last kernel that a search needs."""
-    _, *settings, _, _, _ = anneal.__annotations__.values()
+    _, *settings, _, _, _, _ = anneal.__annotations__.values()
     placed = True if mapper.problem.technology else None
-    arguments = mapper.circuit.header, *map(_example, settings), None, placed
+    powered = True if goal.weight_power else None
+    arguments = mapper.circuit.header, *map(_example, settings), None, placed, powered
     return compiled_alongside(anneal, tuple(map(numba.typeof, arguments)))
 
 
-def warm_up(real: Problem) -> float:
+def warm_up(real: Problem, goal: Goal) -> float:
     """Use every kernel of a design job on a tiny problem, and print nothing.
 
     Returns the seconds that this took if anything was compiled, and else 0.
@@ -45,7 +47,7 @@ def warm_up(real: Problem) -> float:
     zeros = np.zeros(8)
     problem = real.for_block(multiplier(4), zeros, zeros + real.conditions.output_load, zeros)
     mapper = Mapper(problem)
-    with watched_compilation() as watcher, annealer_compiled_alongside(mapper):
+    with watched_compilation() as watcher, annealer_compiled_alongside(mapper, goal):
         plan, _ = first_plans(problem.function, booth=False)[0]
         design = mapper.construct(plan, EFFORT_LEVELS[0][0])
         mapper.circuit.load(design)

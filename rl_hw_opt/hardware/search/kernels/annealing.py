@@ -15,6 +15,7 @@ from rl_hw_opt.hardware.search.kernels.fanout_trees import order_trees_first, re
 from rl_hw_opt.hardware.search.kernels.moves import Remaps, make_move, usual_move
 from rl_hw_opt.hardware.search.kernels.placing import Placed, refresh_wires, rewire, try_shifts
 from rl_hw_opt.hardware.search.kernels.power_prices import (
+    Powered,
     accept_power,
     most_power_saved,
     set_prices,
@@ -95,15 +96,17 @@ def timing_cost(c: Circuit, k: float, weight_change: float, penalty: float, exce
 
 
 @helper
-def _is_worth_it(c: Circuit, settings: SweepSettings, allowance: float) -> bool:
-    k, hoped = settings.k, allowance + (most_power_saved(c) if c.power_share > 0.0 else 0.0)
+def _is_worth_it(c: Circuit, settings: SweepSettings, allowance: float, powered: Powered) -> bool:
+    k, hoped = settings.k, allowance
+    if powered is not None:
+        hoped += most_power_saved(c)
     hopeless = hoped < 0.0 and k * _delay_change(c, -weight_at_stake(c)) > hoped
     if hopeless and c.violation < 1e-9:
         return False
     edit_coupled_drivers(c)
     change, excess = time_edit(c)
     cost = timing_cost(c, k, max(change, settings.caution * change), settings.penalty, excess)
-    if not cost <= hoped or (c.power_share > 0.0 and not accept_power(c, allowance - cost)):
+    if not cost <= hoped or (powered is not None and not accept_power(c, allowance - cost)):
         return False
     c.total_weight = max(c.total_weight + change, 0.02 * c.total_weight, c.least_weight)
     restore_sensitivities(c)
@@ -118,6 +121,7 @@ def _try_move(
     temperature: float,
     remaps: Remaps,
     placed: Placed,
+    powered: Powered,
 ) -> None:
     c.new_decoders = 0
     guide, weight = open_guide(settings.guide), c.total_weight
@@ -133,7 +137,7 @@ def _try_move(
     allowance = temperature * leeway - size_change(c)
     if placed is not None:
         allowance -= rewire(c)
-    is_kept = _is_worth_it(c, settings, allowance)
+    is_kept = _is_worth_it(c, settings, allowance, powered)
     if guide.is_on:
         gain = (
             settings.k * _delay_change(c, weight - c.total_weight) - size_change(c)
@@ -183,14 +187,16 @@ def _focus_on(c: Circuit, column: int) -> int:
 
 
 @helper
-def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps, placed: Placed) -> int:
+def _sweep(
+    c: Circuit, settings: SweepSettings, remaps: Remaps, placed: Placed, powered: Powered
+) -> int:
     c.price = settings.k * c.area / c.delay
     # Glue's many shared nets let a sweep count one gain twice. If that lowered the total weight,
     # every later gain would seem larger.
     c.least_weight = c.total_weight if c.has_glue else 0.0
     if remaps is not None:
         order_trees_first(c)
-    if c.power_share > 0.0:
+    if powered is not None:
         set_prices(c)
     tried, visits = 0, settings.visits
     guide = open_guide(settings.guide)
@@ -202,7 +208,7 @@ def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps, placed: Placed) 
         node = c.nodes[c.order[i]]
         if node.alive == 1:
             time_node(c, node, False)
-            if c.power_share > 0.0:
+            if powered is not None:
                 count_node(c, node, LIVE)
         if remaps is not None and node.role == GLUE and node.alive == 1:
             note_decoder(c, node)
@@ -218,7 +224,7 @@ def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps, placed: Placed) 
             if node.alive == 0 or (guide.is_on and node.role != role):
                 break
             if c.node_count - c.free_count + c.headroom < c.capacity:
-                _try_move(c, node.id, settings, temperature, remaps, placed)
+                _try_move(c, node.id, settings, temperature, remaps, placed, powered)
             tried += 1
         if placed is not None and node.alive == 1 and node.style != NO_STYLE:
             try_shifts(c, node, settings.k, glue_temperature, own_visits)
@@ -230,7 +236,12 @@ def _sweep(c: Circuit, settings: SweepSettings, remaps: Remaps, placed: Placed) 
 
 @kernel
 def anneal(
-    circuit: np.ndarray, settings: SweepSettings, moves: int, remaps: Remaps, placed: Placed
+    circuit: np.ndarray,
+    settings: SweepSettings,
+    moves: int,
+    remaps: Remaps,
+    placed: Placed,
+    powered: Powered,
 ) -> int:
     """Sweep until at least `moves` were tried, and say how many were. Ends fully timed."""
     c = open_circuit(circuit)
@@ -241,13 +252,13 @@ def anneal(
         if placed is not None:
             refresh_wires(c, settings.k)
         retime(c, settings.smoothing)
-    if is_new and c.power_share > 0.0:
+    if powered is not None and is_new:
         count_power(c)
     while tried < moves and c.area > 0.0:
-        tried += _sweep(c, settings, remaps, placed)
+        tried += _sweep(c, settings, remaps, placed, powered)
         if placed is not None:
             refresh_wires(c, settings.k)
         retime(c, settings.smoothing)
-        if c.power_share > 0.0:
+        if powered is not None:
             count_power(c)
     return tried

@@ -6,6 +6,8 @@ An edit costs the change in its nodes' own power, and the priced change in the t
 hand to other nodes. Prices age like the timer's sensitivities, and are renewed for each sweep.
 """
 
+from typing import Literal, TypeAlias
+
 from rl_hw_opt.hardware.search.kernels.smooth_timer import sequence_edits
 from rl_hw_opt.hardware.search.kernels.state import (
     CURVATURE,
@@ -43,6 +45,9 @@ from rl_hw_opt.hardware.search.kernels.switching import (
     traffic_of,
 )
 from rl_hw_opt.jit import helper, inline
+
+# True while power has a weight. Given None, Numba compiles none of this into the annealer.
+Powered: TypeAlias = Literal[True] | None
 
 _STEP = 1e-3  # of a numerical derivative: in toggles, or in gate delays
 _HOPE = 0.25  # the share of its nodes' power that an edit may save at most
