@@ -11,13 +11,14 @@ from urllib.parse import unquote
 from rl_hw_opt import processes
 from rl_hw_opt.errors import InputError, RunError
 from rl_hw_opt.hardware.liberty.library import Library
-from rl_hw_opt.hardware.pyosys import yosys_command
+from rl_hw_opt.hardware.pyosys import ran_out_of_memory, yosys_command
 from rl_hw_opt.hardware.rtl.design_files import DesignFiles
 from rl_hw_opt.scratch import Scratch
 
 MAX_MEMORY_BITS = 65_536
 MAX_WIRE_BITS = 4_000_000
 SECONDS = 900
+READING_GIGABYTES = 6
 ARITHMETIC = {
     "$add": "+", "$sub": "-", "$neg": "-", "$mul": "*",
     "$lt": "<", "$le": "<=", "$gt": ">", "$ge": ">=",
@@ -25,8 +26,9 @@ ARITHMETIC = {
 # Yosys makes gates of these, so they are glue.
 OTHER_ARITHMETIC = {"$div": "/", "$mod": "%", "$divfloor": "/", "$modfloor": "%"}
 _READ = "read_slang -f arguments; tee -q -o size.json stat -json; write_rtlil design.il"
+# One thread, or a machine with many cores would spend the memory limit on their stacks.
 _SLANG = (
-    "--single-unit --ignore-timing --ignore-assertions --compat vcs "
+    "--threads 1 --single-unit --ignore-timing --ignore-assertions --compat vcs "
     "--timescale 1ns/1ps --unroll-limit 100000 -Y .v -Y .sv"
 )
 # Under `full_case` an enable is 1 or x. Taking that x as 1, not as 0, leaves no latch.
@@ -151,7 +153,13 @@ def _read(files: DesignFiles, library: Library | None, folder: Path) -> None:
     def attempt(script: str, *more: str) -> str | None:
         words = shlex.join([*arguments, *more, *files.files])
         (folder / "arguments").write_text(f"{_SLANG} {words}\n", encoding="utf-8")
-        return _yosys(script, folder)
+        failure = _yosys(script, folder, READING_GIGABYTES)
+        if failure and ran_out_of_memory(failure):
+            raise InputError(
+                f"{files.top} is past the limit: reading it takes over {READING_GIGABYTES} GB. "
+                "Check its parameters, or synthesise its parts one by one."
+            )
+        return failure
 
     script = _READ
     failure = attempt(script)
@@ -211,8 +219,8 @@ def _check_size(files: DesignFiles, size: dict[str, Any]) -> None:
         )
 
 
-def _yosys(script: str, folder: Path) -> str | None:
+def _yosys(script: str, folder: Path, gigabytes: float | None = None) -> str | None:
     """What Yosys printed, if it failed."""
     (folder / "script.ys").write_text(script + "\n")
-    done = processes.run(yosys_command("script script.ys"), seconds=SECONDS, cwd=folder)
+    done = processes.run(yosys_command("script script.ys", gigabytes), seconds=SECONDS, cwd=folder)
     return (done.stdout + done.stderr or "It crashed.") if done.returncode else None

@@ -1,10 +1,12 @@
 """RTL as people write and list it, and the messages for what cannot be taken."""
 
 import re
+from itertools import pairwise
 
 import pytest
 
 import rl_hw_opt as hw
+from rl_hw_opt.hardware.rtl import elaboration
 from rl_hw_opt.hardware.rtl.design_files import DesignFiles
 from rl_hw_opt.hardware.rtl.elaboration import elaborate
 from rl_hw_opt.hardware.rtl.reading import read_module
@@ -36,6 +38,18 @@ ADDER = "module top (input [3:0] a, b, output [4:0] y);\n  assign y = a + b;\nen
 def test_what_cannot_be_taken_is_named(tmp_path, body, message):
     with pytest.raises(hw.InputError, match=message):
         module_of(tmp_path, f"module top (input a, b, output y);\n{body}\nendmodule\n")
+
+
+def test_a_hierarchy_that_would_fill_the_memory_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(elaboration, "READING_GIGABYTES", 0.25)
+    assert module_of(tmp_path, ADDER)
+    names = ["top", *(f"m{i}" for i in range(30))]
+    text = "".join(
+        f"module {outer} (input a, output y); wire t; {inner} u (a, t), v (t, y); endmodule\n"
+        for outer, inner in pairwise(names)
+    )
+    with pytest.raises(hw.InputError, match="top is past the limit"):
+        module_of(tmp_path, text + "module m29 (input a, output y); assign y = ~a; endmodule")
 
 
 def test_a_full_case_is_no_latch_but_one_beside_it_is(tmp_path):
