@@ -74,6 +74,23 @@ def test_the_features_agree_with_objdump(tmp_path, prefix, flags, target, calls)
     assert abs(counted - listed).sum() < sum(listed) / 2 and counted.argmax() == np.argmax(listed)
 
 
+def test_a_thumb_function_has_the_same_features_once_it_is_linked(tmp_path):
+    """An object's calls have no target yet. In an image they point backward or forward."""
+    (tmp_path / "a.c").write_text(
+        "int before(int x) { return x + 1; } int after(int);\n"
+        "int caller(int x) { return after(before(after(x) * x) * after(x + 1)); }\n"
+        "int after(int x) { return x - 1; }\n"
+    )
+    gcc = "arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb -Os -fno-inline -ffunction-sections a.c"
+    features = []
+    for more in ("-c", "-nostdlib -e caller"):
+        subprocess.run([*gcc.split(), *more.split(), "-o", "o"], cwd=tmp_path, check=True)
+        code = function_code((tmp_path / "o").read_bytes())["caller"]
+        features.append(describe("caller", code, 0, "Thumb-2"))
+    assert np.array_equal(*features)
+    assert np.expm1(2 * features[0][FEATURES.index("calls")]) == pytest.approx(4)
+
+
 @pytest.mark.parametrize("code", [b"", b"\xc3", b"\x70\x47"])
 @pytest.mark.parametrize("target", ["x86-64", "Thumb-2", "RISC-V"])
 def test_any_function_has_features(code, target):

@@ -1,6 +1,6 @@
 """What a policy sees of a function: the make-up of its machine code, and the trials so far."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ Guide = Callable[[Sequence[Observation]], np.ndarray]
 """Given the functions of one program: for each, the logarithm of what each action is likely to
 save, give or take a constant."""
 
+_THUMB_CALL = 0xF7FF  # how a call starts while the linker has yet to fill in its target
 # Each kind of instruction is told by two bytes, as (mask, value) of a little-endian word. That
 # needs no disassembler and no compile, and a count that is a little off does no harm.
 _PATTERNS: dict[str, dict[str, list[tuple[int, int]]]] = {
@@ -32,7 +33,7 @@ _PATTERNS: dict[str, dict[str, list[tuple[int, int]]]] = {
         "backward_branches": [(0xF080, 0xD080), (0xFC00, 0xE400)],
         "forward_branches": [(0xF080, 0xD000), (0xF500, 0xB100)],
         "jumps": [(0xFC00, 0xE000)],
-        "calls": [(0xFFFF, 0xF7FF), (0xFFF0, 0xF7F0), (0xFF87, 0x4780)],
+        "calls": [(0xFFFF, _THUMB_CALL), (0xFF87, 0x4780)],
         "loads": [(0xE800, 0x6800), (0xFFD0, 0xF8D0)],
         "stores": [(0xE800, 0x6000), (0xFFD0, 0xF8C0)],
         "stack_accesses": [(0xF000, 0x9000)],
@@ -46,10 +47,20 @@ FEATURES = (*_PATTERNS, "c++", "size", "stack", *_KINDS)
 _TELLING_BYTES = 4
 
 
+def _thumb_words(halves: list[int]) -> Iterator[int]:
+    """The first half of each instruction. A call or a tail call looks the same, linked or not."""
+    rest = iter(halves)
+    for first in rest:
+        second = next(rest, 0) if first >= 0xE800 else 0
+        yield _THUMB_CALL if first & 0xF800 == 0xF000 and second & 0x9000 == 0x9000 else first
+
+
 def describe(symbol: str, code: bytes, stack: int, target: str) -> np.ndarray:
     """A value near 1 for each of `FEATURES`. Instructions are counted on two targets only."""
     single = np.frombuffer(code, np.uint8).astype(np.uint16)
-    words = (single[:-1] | single[1:] << 8)[:: 2 if target == "Thumb-2" else 1]
+    words = single[:-1] | single[1:] << 8
+    if target == "Thumb-2":
+        words = np.fromiter(_thumb_words(words[::2].tolist()), np.uint16)
     counts = [
         np.any([words & mask == value for mask, value in patterns], axis=0).sum()
         for patterns in _PATTERNS.get(target, {}).values()
