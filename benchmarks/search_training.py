@@ -73,6 +73,7 @@ def strategy_at(levels: dict[str, float], merits: np.ndarray) -> Strategy:
         fewest_visits=at["visits"],
         most_visits=max(at["visits"], 4.0),
         smoothing_steps=16,
+        least_weight=0.02,
         scorer=Scorer.from_merits(merits, at["strength"]),
     )
     return Strategy(tuple(rounds), cooling)

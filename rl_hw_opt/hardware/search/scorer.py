@@ -91,7 +91,7 @@ def fit_merits(samples: np.ndarray) -> np.ndarray:
     A move has value if it gains much, and also if it changes the cost either way, since an annealer
     must climb to get anywhere. The factors are the geometric mean of those for the two.
     """
-    samples = samples[np.isfinite(samples["gain"])]  # A sweep's estimates can run away.
+    samples = samples[np.isfinite(samples["gain"])]  # See `Cooling.least_weight`.
     gain, work = samples["gain"].astype(float), samples["work"] + _WORK_OF_A_DRAW
     values = (gain - 1.0).clip(0.0, 6.0), (abs(gain) - 0.05).clip(0.0, 2.0)
     first, second = (_poisson_factors(samples, value, work.astype(float)) for value in values)

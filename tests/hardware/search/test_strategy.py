@@ -13,13 +13,14 @@ from rl_hw_opt.hardware.search.campaign.actions import Action, action_names
 from rl_hw_opt.hardware.search.campaign.explore import begin, explore
 from rl_hw_opt.hardware.search.campaign.portfolio import front_cost
 from rl_hw_opt.hardware.search.campaign.strategy import HAND_MADE, Strategy, shipped_strategy
-from rl_hw_opt.hardware.search.cooling import AnnealBudget, cool
+from rl_hw_opt.hardware.search.cooling import AnnealBudget, Cooling, cool
 from rl_hw_opt.hardware.search.kernels import moves, scoring
 from rl_hw_opt.hardware.search.mapper import Mapper
 from rl_hw_opt.hardware.search.objective import Objective
 from rl_hw_opt.hardware.search.scorer import RunGuide, Scorer, fit_merits, mixed
 
 PROBLEM = hw.Problem(hw.multiplier(6))
+FLOORED = Cooling(least_weight=0.02)
 STORED = Path(__file__).parents[2] / "formats" / "strategy-1.json"
 
 
@@ -27,12 +28,19 @@ def points(front):
     return [design.measures[:2] for design in front]
 
 
-def samples_of(scorer):
-    mapper, start = Mapper(PROBLEM), begin(PROBLEM, None, 1, 1)[0].constructed[2]
+def samples_of(scorer, problem=PROBLEM, cooling=FLOORED, seed=0):
+    mapper, start = Mapper(problem), begin(problem, None, 1, 1)[0].constructed[2]
     mapper.resume(start, start.plan, 1.0)
     guide = RunGuide(scorer, mapper.circuit, 30_000)
-    cool(mapper.circuit, Objective(), AnnealBudget(30_000), 0, 1.0, guide=guide)
+    cool(mapper.circuit, Objective(), AnnealBudget(30_000), seed, 1.0, cooling=cooling, guide=guide)
     return guide.samples
+
+
+def test_a_least_weight_keeps_a_long_sweeps_estimates_from_running_away():
+    problem, long = hw.Problem(hw.multiplier(12)), FLOORED._replace(fewest_visits=8, most_visits=8)
+    for cooling, is_sound in ((long._replace(least_weight=0.0), False), (long, True)):
+        gains = samples_of(Scorer.hand_made(), problem, cooling)["gain"]
+        assert np.isfinite(gains).all() == is_sound
 
 
 def test_policy_none_gives_the_netlists_of_the_first_release():
@@ -50,7 +58,7 @@ def test_the_default_is_the_shipped_strategy_unless_power_has_a_weight():
 
 def test_the_shipped_scorer_finds_more_gains_for_its_work_on_a_library_it_never_saw():
     def gains_for_work(scorer):
-        samples = samples_of(scorer)
+        samples = np.concatenate([samples_of(scorer, seed=seed) for seed in range(6)])
         return (samples["gain"] > 1).sum() / samples["work"].sum()
 
     shipped = shipped_strategy().cooling.scorer

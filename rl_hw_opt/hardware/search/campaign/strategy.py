@@ -96,6 +96,7 @@ class _StoredCooling(Record):
     smoothing_steps: int = Field(ge=0, le=1000)
     fewest_visits: float = Field(ge=0.1, le=100)
     most_visits: float = Field(ge=0.1, le=100)
+    least_weight: float = Field(0.0, ge=0, le=1)
 
 
 class _StrategyFile(StoredFile):

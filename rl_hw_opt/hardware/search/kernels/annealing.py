@@ -74,6 +74,7 @@ class SweepSettings(NamedTuple):
     penalty: float = PENALTY
     column: int = EVERYWHERE  # where the moves are made
     guide: np.ndarray = NO_GUIDE  # the run's scorer
+    least_weight: float = 0.0  # as a share of the total with which a sweep starts
 
 
 @inline
@@ -191,9 +192,9 @@ def _sweep(
     c: Circuit, settings: SweepSettings, remaps: Remaps, placed: Placed, powered: Powered
 ) -> int:
     c.price = settings.k * c.area / c.delay
-    # Glue's many shared nets let a sweep count one gain twice. If that lowered the total weight,
-    # every later gain would seem larger.
-    c.least_weight = c.total_weight if c.has_glue else 0.0
+    # A sweep can count one gain twice, most of all on glue's many shared nets. As that lowers the
+    # total weight, every later gain seems larger.
+    c.least_weight = c.total_weight * (1.0 if c.has_glue else settings.least_weight)
     if remaps is not None:
         order_trees_first(c)
     if powered is not None:
