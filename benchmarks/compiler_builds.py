@@ -104,7 +104,7 @@ _PROGRAMS = {
         "api dumper emitter loader parser reader scanner writer",
         ["-I{}/../include", '-DYAML_VERSION_STRING="0"', *_YAML_VERSION],
     ),
-    "lua": ("*/src/lvm.c", _LUA, ["-Dluai_makeseed(L)=0"]),
+    "lua": ("*/src/lvm.c", _LUA, ["-Dluai_makeseed(L)=0", f"-I{WORKLOADS}"]),
 }
 PROGRAMS = tuple(_PROGRAMS)
 
