@@ -31,6 +31,10 @@ class Goal:
     def is_aimed(self) -> bool:
         return self.target_delay is not None or self.max_area is not None
 
+    def is_missed_by(self, measures: Measures) -> bool:
+        is_late = measures.delay > (self.target_delay or math.inf)
+        return is_late or measures.area > (self.max_area or math.inf)
+
 
 @dataclass(frozen=True)
 class Objective:

@@ -16,7 +16,7 @@ from rl_hw_opt.hardware.search.campaign.strategy import HAND_MADE, Strategy, shi
 from rl_hw_opt.hardware.search.cooling import AnnealBudget, Cooling, cool
 from rl_hw_opt.hardware.search.kernels import moves, scoring
 from rl_hw_opt.hardware.search.mapper import Mapper
-from rl_hw_opt.hardware.search.objective import Objective
+from rl_hw_opt.hardware.search.objective import Goal, Objective
 from rl_hw_opt.hardware.search.scorer import RunGuide, Scorer, fit_merits, mixed
 
 PROBLEM = hw.Problem(hw.multiplier(6))
@@ -136,3 +136,20 @@ def test_an_agent_spends_the_whole_budget_alike_with_any_number_of_workers():
     alone, together = (explore(PROBLEM, workers=workers, **options) for workers in (1, 3))
     assert points(alone) == points(together) and spent[-1] == pytest.approx(1)
     assert front_cost(points(alone)) < front_cost(points(explore(PROBLEM, moves=1))) - 3
+
+
+def test_under_a_cap_a_plan_that_starts_past_it_can_win():
+    problem, cap = hw.Problem(hw.multiplier(8)), 292
+    constructed = begin(problem, None, 1, 1)[0].constructed
+    fitting = {design.ripple for design in constructed if design.measures.area <= cap}
+
+    def fastest(strategy, seed):
+        goal = Goal(max_area=cap)
+        front = explore(problem, moves=200_000, seed=seed, goal=goal, strategy=strategy)
+        return next(design for design in front if design.measures.area <= cap)
+
+    timid = replace(shipped_strategy(), looks_past_goal=False)
+    within, past = ([fastest(x, seed) for seed in range(6)] for x in (timid, shipped_strategy()))
+    assert sum(design.ripple < min(fitting) for design in past) >= 4
+    before, after = (np.mean([x.measures.delay for x in each]) for each in (within, past))
+    assert after < 0.98 * before

@@ -57,7 +57,7 @@ def explore(
     findings, limit = begin(problem, seconds, moves, workers, booth, starts, goal)
     strategy = strategy_for(problem, goal, strategy)
     policy = strategy.campaign(problem, goal, seed)
-    runs = conduct(problem, policy, findings, limit, workers, executor, strategy.cooling)
+    runs = conduct(problem, policy, findings, limit, workers, executor, strategy.cooling_for(goal))
     with closing(runs):
         for _ in runs:
             if progress:

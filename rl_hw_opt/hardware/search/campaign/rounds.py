@@ -14,7 +14,8 @@ import numpy as np
 from rl_hw_opt.hardware.arithmetic.function import Function
 from rl_hw_opt.hardware.search.campaign.choices import Choice, Findings, Funds
 from rl_hw_opt.hardware.search.campaign.plans import vary
-from rl_hw_opt.hardware.search.campaign.spread import FRONT_SIZE, along, sweep
+from rl_hw_opt.hardware.search.campaign.spread import FRONT_SIZE, along, nondominated, sweep
+from rl_hw_opt.hardware.search.design import Design
 from rl_hw_opt.hardware.search.objective import Goal, Objective
 
 _LEAST_MOVES_PER_NODE = 40  # A shorter run says little of its plan.
@@ -43,9 +44,15 @@ class Rounds:
     """The hand-made policy. Its choices follow from the seed and from the runs' results."""
 
     def __init__(
-        self, function: Function, goal: Goal, seed: int, rounds: Sequence[Round] = ROUNDS
+        self,
+        function: Function,
+        goal: Goal,
+        seed: int,
+        rounds: Sequence[Round] = ROUNDS,
+        looks_past_goal: bool = False,
     ) -> None:
         self._function, self._goal = function, goal
+        self._looks_past_goal = looks_past_goal and goal.is_aimed
         self._rng = np.random.default_rng(seed)
         self._stages = deque(rounds)
         self._rounds_made, self._share_spent = 0, 0.0
@@ -77,8 +84,7 @@ class Rounds:
         lengths = [objectives[i % points].k ** stage.tilt for i in range(count)]
         each = moves / sum(lengths)
         return [
-            self._choice(objectives[i % points], i // points, stage, each * lengths[i], findings)
-            for i in range(count)
+            self._choice(objectives, i, stage, each * lengths[i], findings) for i in range(count)
         ]
 
     @property
@@ -94,16 +100,34 @@ class Rounds:
         return along(findings.designs, points, self._goal)
 
     def _choice(
-        self, objective: Objective, attempt: int, stage: Round, moves: float, findings: Findings
+        self, objectives: list[Objective], run: int, stage: Round, moves: float, findings: Findings
     ) -> Choice:
+        attempt, point = divmod(run, len(objectives))
+        objective = objectives[point]
         ranked = sorted(findings.designs, key=lambda design: objective.cost(design.measures))
         starts = ranked[:1]
         if self._is_racing:
             starts += [design for design in ranked if design.booth != ranked[0].booth][:1]
         start = starts[attempt % len(starts)]
+        if self._looks_past_goal and (self._is_racing or self._stages):
+            lineup = self._past_goal(start, ranked)[: None if self._is_racing else 2]
+            start = lineup[point % len(lineup)]
         plan = start.plan if attempt < len(starts) else vary(self._function, start.plan, self._rng)
         if self._goal.is_aimed:
             ks = {outcome.design: outcome.k for outcome in findings.outcomes}
             objective = Objective(ks.get(start, 1.0), self._goal)
         heat = 1.0 if start in findings.constructed else stage.heat
         return Choice(start, plan, objective, heat, moves, int(self._rng.integers(1 << 62)))
+
+    def _past_goal(self, best: Design, ranked: list[Design]) -> list[Design]:
+        """`best`, and then the front's other plans that miss the goal, the nearest first.
+
+        Annealing moves the whole front, so the plan that wins at the goal often starts past it.
+        """
+        alike = [design for design in ranked if design.booth == best.booth]
+        front = nondominated(alike, self._goal.weight_power)
+        missing = (x for x in alike if x in front and self._goal.is_missed_by(x.measures))
+        by_plan: dict[tuple[int, bytes], Design] = {}
+        for design in (best, *missing):
+            by_plan.setdefault((design.ripple, design.counts.tobytes()), design)
+        return list(by_plan.values())

@@ -23,16 +23,20 @@ SHIPPED_FILE = Path(__file__).with_name("shipped.json")
 
 @dataclass(frozen=True)
 class Strategy:
-    """The defaults are the hand-made search, which is `--policy none`."""
-
     rounds: tuple[Round, ...] = ROUNDS
     cooling: Cooling = LONE_BLOCK
     agent: Agent | None = None  # It chooses the runs of a whole front, in place of the rounds.
+    looks_past_goal: bool = True  # Toward a target or a cap, plans that still miss it race too.
 
     def campaign(self, problem: Problem, goal: Goal, seed: int) -> SearchPolicy:
         if self.agent and not goal.is_aimed:
             return AgentCampaign(self.agent, problem, goal, seed)
-        return Rounds(problem.function, goal, seed, self.rounds)
+        return Rounds(problem.function, goal, seed, self.rounds, self.looks_past_goal)
+
+    def cooling_for(self, goal: Goal) -> Cooling:
+        """A run steers between sweeps, so one that starts past its goal needs short sweeps."""
+        is_steered = goal.is_aimed and self.looks_past_goal
+        return self.cooling._replace(fewest_visits=1.0) if is_steered else self.cooling
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -40,7 +44,8 @@ class Strategy:
         factors = np.array(stored.scorer or (), np.float32)
         scorer = Scorer(factors.reshape(FACTORS_SHAPE)) if stored.scorer else None
         cooling = LONE_BLOCK._replace(**stored.cooling.model_dump(), scorer=scorer)
-        return cls(tuple(Round(**each.model_dump()) for each in stored.rounds), cooling)
+        rounds = tuple(Round(**each.model_dump()) for each in stored.rounds)
+        return cls(rounds, cooling, looks_past_goal=stored.looks_past_goal)
 
     def write(self, path: Path) -> None:
         """An agent has a file of its own."""
@@ -49,12 +54,13 @@ class Strategy:
             "format": _StrategyFile.FORMAT,
             "rounds": [each._asdict() for each in self.rounds],
             "cooling": self.cooling._asdict(),
+            "looks_past_goal": self.looks_past_goal,
             "scorer": scorer and [float(f"{each:.3g}") for each in scorer.factors.flat],
         }
         _StrategyFile.check(content, path).write(path, indent=None)
 
 
-HAND_MADE = Strategy()
+HAND_MADE = Strategy(looks_past_goal=False)  # --policy none
 
 
 @cache
@@ -102,6 +108,7 @@ class _StoredCooling(Record):
 class _StrategyFile(StoredFile):
     rounds: list[_StoredRound] = Field(min_length=1, max_length=100)
     cooling: _StoredCooling
+    looks_past_goal: bool = True
     scorer: list[Annotated[float, Field(ge=0, le=1000)]] | None
 
     @model_validator(mode="after")
