@@ -25,7 +25,7 @@ TARGETS, CAPS = (1.12, 1.4), (1.04, 1.12)
 
 def best_within(front: list[Design], goal: Goal) -> float:
     """Not a number if the goal is missed, so that no mean hides that."""
-    met = [x.measures for x in front if not goal.is_missed_by(x.measures)]
+    met = [x.measures for x in front if goal.excess(x.measures) == 1]
     return min((x.area if goal.target_delay else x.delay for x in met), default=np.nan)
 
 

@@ -4,7 +4,6 @@ The search tunes the logic alone. What registers add to it is known only once th
 search runs in legs, and each is aimed by what they added to the best design of the leg before.
 """
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -73,9 +72,8 @@ def explore_pipelined(
 
 def _best(front: list[Measured], aim: Goal) -> Measured:
     def rank(design: Measured) -> tuple[float, float]:
-        area, delay = design.measures.area, design.measures.delay
-        excess = max(delay / (aim.target_delay or math.inf), area / (aim.max_area or math.inf), 1)
-        return excess, area if aim.target_delay else delay
+        measures = design.measures
+        return aim.excess(measures), measures.area if aim.target_delay else measures.delay
 
     return min(front, key=rank)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rl_hw_opt.hardware.search.objective import Goal
 from rl_hw_opt.hardware.timing.measure import Measures
 
 
@@ -28,10 +29,7 @@ def judge(
     With neither, it is the least product of area and delay. The library's limits come first.
     With a `weight_power`, power counts along with area, or under a cap along with delay.
     """
-
-    def excess(each: Measures) -> float:
-        late = each.delay / target_delay if target_delay else 1.0
-        return max(late, each.area / max_area if max_area else 1.0, 1.0)
+    excess = Goal(target_delay, max_area).excess
 
     def rank(index: int) -> tuple[bool, float, float]:
         each = front[index]

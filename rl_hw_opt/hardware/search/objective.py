@@ -31,9 +31,10 @@ class Goal:
     def is_aimed(self) -> bool:
         return self.target_delay is not None or self.max_area is not None
 
-    def is_missed_by(self, measures: Measures) -> bool:
-        is_late = measures.delay > (self.target_delay or math.inf)
-        return is_late or measures.area > (self.max_area or math.inf)
+    def excess(self, measures: Measures) -> float:
+        """The factor by which the target or the cap is missed, or 1 if both are met."""
+        late = measures.delay / (self.target_delay or math.inf)
+        return max(late, measures.area / (self.max_area or math.inf), 1.0)
 
 
 @dataclass(frozen=True)

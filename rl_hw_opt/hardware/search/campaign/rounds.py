@@ -126,7 +126,7 @@ class Rounds:
         """
         alike = [design for design in ranked if design.booth == best.booth]
         front = nondominated(alike, self._goal.weight_power)
-        missing = (x for x in alike if x in front and self._goal.is_missed_by(x.measures))
+        missing = (x for x in alike if x in front and self._goal.excess(x.measures) > 1)
         by_plan: dict[tuple[int, bytes], Design] = {}
         for design in (best, *missing):
             by_plan.setdefault((design.ripple, design.counts.tobytes()), design)
