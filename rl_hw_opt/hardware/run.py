@@ -3,7 +3,6 @@
 A search that is stopped early still delivers its best netlists.
 """
 
-import gc
 import math
 import time
 from abc import ABC, abstractmethod
@@ -45,6 +44,7 @@ from rl_hw_opt.hardware.search.objective import Goal
 from rl_hw_opt.hardware.setting import listed
 from rl_hw_opt.hardware.subject import Examined, Subject
 from rl_hw_opt.hardware.target import Target
+from rl_hw_opt.memory import rare_collections
 from rl_hw_opt.out_folder import holds_result, locked, set_aside
 from rl_hw_opt.processes import Threads, usable_cores
 
@@ -103,7 +103,7 @@ class Job(ABC):
 
     def run(self) -> SearchResult:
         """On Ctrl-C, raises `Interrupted` once the best netlists so far are written."""
-        with locked(self.out), _rare_collections(), ExitStack() as stack:
+        with locked(self.out), rare_collections(), ExitStack() as stack:
             remove_unlisted(self.out)
             holds_result(self.out, RESULT_NAMES, FrontFile.read)
             subject = self.read()
@@ -270,14 +270,3 @@ class Job(ABC):
                 f"The best designs until then are in {self.out}."
             ) from self.stop
         return result
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Reading a wide netlist would spend a third of its time collecting garbage."""
-    usual = gc.get_threshold()
-    gc.set_threshold(100_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)

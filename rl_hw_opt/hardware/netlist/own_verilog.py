@@ -4,6 +4,7 @@ It explains nothing. Whatever is in another form, or is wrong, is left for Yosys
 """
 
 import re
+from sys import intern
 
 from rl_hw_opt.hardware.netlist.flat import (
     CONSTANT_NAMES,
@@ -53,6 +54,11 @@ def _unescaped(word: str) -> str:
     return word[1:-1] if word[0] == "\\" else word
 
 
+def _shared(word: str) -> str:
+    """Copies of the names of cells and pins would be a third of a module's memory."""
+    return intern(_unescaped(word))
+
+
 class _Reader:
     def __init__(self, module: FlatModule) -> None:
         self.module = module
@@ -66,14 +72,14 @@ class _Reader:
         elif match := _INSTANCE.fullmatch(line):
             connections = _PIN.findall(match["pins"])
             pins = {
-                _unescaped(pin): self.concatenation(nets) if nets[0] == "{" else self.nets[nets]
+                _shared(pin): self.concatenation(nets) if nets[0] == "{" else self.nets[nets]
                 for pin, nets in connections
             }
             values = _PARAMETER.findall(match["values"]) if match["values"] else []
             parameters = {_unescaped(name): value for name, value in values}
             if len(pins) < len(connections) or len(parameters) < len(values):
                 raise _NotOurs
-            name, cell = self.new_name(match["name"]), _unescaped(match["cell"])
+            name, cell = self.new_name(match["name"]), _shared(match["cell"])
             self.module.instances.append(FlatInstance(name, cell, pins, parameters))
         elif (match := _ASSIGN.fullmatch(line)) and (
             len(targets := self.nets[match[1]]) == len(sources := self.nets[match[2]])

@@ -11,6 +11,7 @@ from rl_hw_opt.hardware.proof.logic import NotProven, OutOfTime
 from rl_hw_opt.hardware.results.front_file import Listing
 from rl_hw_opt.hardware.subject import Examined, Subject
 from rl_hw_opt.hardware.timing.measure import Measures
+from rl_hw_opt.memory import release_free_memory
 from rl_hw_opt.processes import Threads, results
 
 # Between two saves, a search runs for at least this many times as long as one proof takes, and at
@@ -91,6 +92,7 @@ class Keeper:
 
     def _proven(self, found: Any, seconds: float | None, executor: Executor | None) -> Proven:
         verilog, guide, spots, fields = self.subject.drafted(found)
+        release_free_memory()
         call = self.subject, verilog, guide, "the netlist", spots, seconds
         netlist = (
             executor.submit(Subject.examine, *call).result() if executor else Subject.examine(*call)

@@ -21,6 +21,7 @@ from rl_hw_opt.hardware.search.whole import PlacedBlock, Surroundings, Tuned, Wh
 from rl_hw_opt.hardware.synth.candidates import Candidate
 from rl_hw_opt.hardware.synth.design_timer import DesignTimer
 from rl_hw_opt.hardware.target import Target
+from rl_hw_opt.memory import release_free_memory
 from rl_hw_opt.processes import results
 
 _HOTTEST = 0.85
@@ -121,6 +122,7 @@ def _perform(problem: Target, work: _Work, budget: Budget) -> tuple[Tuned, float
         return None
     began = time.perf_counter()
     circuit = WholeCircuit(problem, work.surroundings, work.glue, work.blocks, work.launchers)
+    release_free_memory()
     budget = budget.restarted()
     tuned = circuit.anneal(
         work.start, work.objective, budget, work.seed, work.heat, work.block_heat
