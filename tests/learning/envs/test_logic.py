@@ -149,6 +149,21 @@ def test_the_oracle_takes_the_step_that_gains_most_for_its_work(make):
     assert rates[chosen] == max(rates.values()) > min(rates.values())
 
 
+def test_looking_ahead_foretells_each_reward_of_an_episode(make):
+    env, foretold = make(), []
+    bandit = named_player("bandit", env, 0)
+
+    def player(seen):
+        base, action = env.unwrapped, bandit(seen)
+        ahead = {x: base.look_ahead(x) * base.game.work(x) for x in np.flatnonzero(seen[MASK])}
+        foretold.append(ahead[action])
+        return action
+
+    (steps,) = play(env, player, 1)
+    assert [each.reward for each in steps] == pytest.approx(foretold)
+    assert np.count_nonzero(foretold) > 1
+
+
 def test_a_masked_action_changes_nothing_and_patience_ends_an_episode(make):
     env = make(patience=2)
     env.reset(seed=0)

@@ -80,9 +80,8 @@ class LogicEnv(BaseEnv):
 
     def look_ahead(self, action: int) -> float:
         """What an allowed action would take off the cost, for each share of the episode's work."""
-        game, cost = self.game, self.game.circuit.cost
         self.counters["evaluations"] += 1
-        return (cost(game.position) - cost(game.after(action, self.scratch))) / game.work(action)
+        return self.game.gain(action, self.scratch) / self.game.work(action)
 
     def save(self, folder: Path | str) -> None:
         """Prove and write the best state that the pool has for the present benchmark."""

@@ -77,6 +77,10 @@ class Game(ABC):
     def after(self, action: int, folder: Path) -> Position:
         """Where an allowed action leads. Raises `RunError`."""
 
+    def gain(self, action: int, folder: Path) -> float:
+        """What an allowed action would take off the cost."""
+        return self.circuit.cost(self.position) - self.circuit.cost(self.after(action, folder))
+
     @abstractmethod
     def take(self, action: int, position: Position) -> float:
         """Move there, and give the reward."""

@@ -179,6 +179,7 @@ class PieceGame(Game):
 
     def __init__(self, circuit: CutCircuit, position: Position, seed: int) -> None:
         self.circuit, self.position, self.left, self._seed = circuit, position, 1.0, seed
+        self._savings: dict[tuple[int, int, int], float] = {}  # by action, version and seed
 
     def step_of(self, action: int) -> Step:
         number, recipe = divmod(action, len(self.circuit.recipes))
@@ -195,10 +196,26 @@ class PieceGame(Game):
         return self.step_of(action).work / self.circuit.work
 
     def after(self, action: int, folder: Path) -> Position:
-        effort, recipe = self.step_of(action)
-        seed = (self._seed + effort.history(recipe).times) * recipe.is_seeded
-        step = action // len(self.circuit.recipes), recipe, seed
+        step = (
+            action // len(self.circuit.recipes),
+            self.step_of(action).recipe,
+            self._seed_of(action),
+        )
         return self.circuit.after(self.position, step, folder)
+
+    def gain(self, action: int, folder: Path) -> float:
+        """Unless delay counts, what a step saves does not depend on the other pieces."""
+        settings, (_, area, delay, _) = self.circuit.settings, self.position
+        if settings.delay_weight:
+            return super().gain(action, folder)
+        key = action, self.step_of(action).effort.version, self._seed_of(action)
+        if key not in self._savings:
+            self._savings[key] = area - self.after(action, folder).area
+        return settings.cost(area, delay) - settings.cost(area - self._savings[key], delay)
+
+    def _seed_of(self, action: int) -> int:
+        effort, recipe = self.step_of(action)
+        return (self._seed + effort.history(recipe).times) * recipe.is_seeded
 
     def take(self, action: int, position: Position) -> float:
         gain, work = (
