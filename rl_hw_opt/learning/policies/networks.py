@@ -7,7 +7,7 @@ from functools import cached_property
 from math import prod, sqrt
 from typing import Any, Literal, NamedTuple, Protocol
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.learning.user_code import stored_class
@@ -161,27 +161,32 @@ class Sequence(Network):
 
 
 class Pieces(Network):
-    """Scores each recipe on each piece of `LogicSynthesis-v0`, in any number and any order."""
+    """Scores each recipe on each piece of `LogicSynthesis-v0`, in any number and any order.
 
-    hiddens: list[PositiveInt] = Field([48, 48], min_length=1, max_length=64)
+    A score starts as the log of the piece's area for the recipe's work, so that only the share
+    that it saves is left to learn. A few hundred pieces cannot teach a larger network.
+    """
+
+    hiddens: list[PositiveInt] = Field([32], min_length=1, max_length=64)
+    sharpness: PositiveFloat = 1.0
+    """Multiplies the scores. With more, it draws its best action more often."""
 
     def scores(self, ops: Ops, inputs: Inputs) -> tuple[Array, Array]:
         xp = ops.xp
         x, allowed, present = _by_column(ops, inputs, "pieces", with_mask=False)
         rows = {k: v.swapaxes(1, 2) for k, v in sorted(inputs.features.items()) if v.ndim == 3}
-        recipes = [own for name, own in rows.items() if name.startswith(RECIPE)]
+        recipes = [rows.pop(name) for name in list(rows) if name.startswith(RECIPE)]
         if len(recipes) != allowed.shape[2]:
             raise InputError("The pieces network needs LogicSynthesis-v0, with all its actions.")
-        x = xp.concatenate([x, *(own for name, own in rows.items() if name != "columns")], axis=2)
-        for depth, units in enumerate(self.hiddens):
-            x = self.layer(ops, f"hidden{depth}", x, units) * present
-            mean = x.sum(axis=1) / _count(present)
-            x = x + ops.dense(f"others{depth}", mean, units, 0.5)[:, None]
+        by_recipe = xp.stack(recipes, axis=2)
+        histories, area_for_work = by_recipe[..., :-2], by_recipe[..., -1]
+        shapes = (own for name, own in rows.items() if name != "columns")
+        x = xp.concatenate([x, *shapes, histories.reshape(*x.shape[:2], -1)], axis=2)
+        x = self.stack(ops, x) * present
         # What a recipe's own history says is learnt once, for all recipes.
-        own = self.layer(ops, "history", xp.stack(recipes, axis=2), 16)
-        scores = ops.dense("scores", x, len(recipes), _HEAD_GAIN)
-        scores = scores + ops.dense("promise", own, 1, _HEAD_GAIN)[..., 0]
-        return scores.reshape(inputs.mask.shape), mean
+        own = ops.dense("promise", self.layer(ops, "history", histories, 16), 1, _HEAD_GAIN)
+        scores = area_for_work + ops.dense("scores", x, len(recipes), _HEAD_GAIN) + own[..., 0]
+        return self.sharpness * scores.reshape(inputs.mask.shape), x.sum(axis=1) / _count(present)
 
 
 class Part(NamedTuple):
