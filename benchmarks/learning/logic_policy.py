@@ -3,7 +3,8 @@
     python -m benchmarks.learning.logic_policy COPIES LIBRARIES TRAINED [--only headroom]
 
 TRAINED is the folder that tools/train_logic_policy.py left. Choose among its policies with
-`--part validation`, and then name the one to judge with `--policy`. There are three parts:
+`--part validation`, and then name the one to judge with `--policy`. `--rival` names the methods
+that learn nothing, if not all, and `order` is the tuned one. There are three parts:
 
 - `headroom`: each method's return in the environment, which is about the percentage of the area
   that it saves. The oracle looks one step ahead, so the true headroom is at least its lead.
@@ -16,7 +17,7 @@ A `lead` is the mean by which a method beats the best rival, on the same designs
 `error` is the standard error over the seeds, and it `wins` by a lead of two of those.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -41,6 +42,7 @@ from rl_hw_opt.learning.playing.players import named_player
 from rl_hw_opt.learning.policies.layout import Layout
 from rl_hw_opt.learning.policies.logic import view_of
 from rl_hw_opt.learning.policies.policy import Policy
+from rl_hw_opt.processes import Threads, results, usable_cores
 from rl_hw_opt.scratch import Scratch
 from rl_hw_opt.workflows.search_policy import load_strategy
 
@@ -57,16 +59,30 @@ class Contest:
     seconds: float
 
     @cached_property
-    def env(self) -> Any:
+    def opened(self) -> Callable[[], Any]:
         entries = [corpus.benchmark(x, self.copies, self.libraries) for x in self.designs.values()]
-        config = {"benchmarks": entries, "cache_dir": self.cache, "observation": "cells"}
-        return corpus.opener(config)()
+        return corpus.opener(
+            {"benchmarks": entries, "cache_dir": self.cache, "observation": "cells"}
+        )
 
-    def returns(self, player_for: Any) -> np.ndarray:
+    @cached_property
+    def env(self) -> Any:
+        return self.opened()
+
+    def returns(self, method: str | Path, is_misled: bool = False) -> np.ndarray:
         """By seed and design."""
-        cases = product(range(self.seeds), range(len(self.designs)))
-        played = (corpus.episode(self.env, player_for(seed, n), n, seed) for seed, n in cases)
-        return np.reshape([sum(x.reward for x in each) for each in played], (self.seeds, -1))
+
+        def played(seed: int, number: int) -> float:
+            with opened() as env:
+                if isinstance(method, str):
+                    player = named_player(method, env, seed)
+                else:
+                    player = self.misled(method, seed, number) if is_misled else self.agent(method)
+                return sum(each.reward for each in corpus.episode(env, player, number, seed))
+
+        opened, cases = self.opened, product(range(self.seeds), range(len(self.designs)))
+        with Threads(usable_cores()) as threads:
+            return np.reshape(list(results(threads, played, cases)), (self.seeds, -1))
 
     def agent(self, path: Path) -> Player:
         """It sees only its own observation, and takes the best score, as in `synth`."""
@@ -122,19 +138,14 @@ def standings(contest: Contest, scores: dict[str, np.ndarray]) -> Iterator[Row]:
 
 
 def headroom(contest: Contest) -> Iterator[Row]:
-    scores = {
-        name: contest.returns(lambda seed, _, name=name: named_player(name, contest.env, seed))
-        for name in ("oracle", *contest.rivals, "random")
-    }
-    for path in contest.policies:
-        scores[path.stem] = contest.returns(lambda *_, path=path: contest.agent(path))
+    scores = {name: contest.returns(name) for name in ("oracle", *contest.rivals, "random")}
+    scores |= {path.stem: contest.returns(path) for path in contest.policies}
     yield from standings(contest, scores)
 
 
 def reading(contest: Contest) -> Iterator[Row]:
     for path in (x for x in contest.policies if VIEWS[view_of(Policy.load(x))]):
-        true = contest.returns(lambda *_, path=path: contest.agent(path))
-        false = contest.returns(lambda *case, path=path: contest.misled(path, *case))
+        true, false = contest.returns(path), contest.returns(path, is_misled=True)
         yield {"method": path.stem, "over": "itself, misled", **lead(true, false)}
 
 
@@ -162,12 +173,14 @@ def measure(
     part: str = "held_out",
     design: list[str] | None = None,
     policy: list[Path] | None = None,
+    rival: list[str] | None = None,
     seeds: int = 5,
     seconds: float = 240,
 ) -> Iterator[Row]:
     if part not in corpus.PARTS or not (designs := corpus.chosen(part, design)):
         raise SystemExit(f"--part is one of {', '.join(corpus.PARTS)}, and has each --design.")
-    rivals = [*CHOOSERS, f"order+{(trained / 'order.txt').read_text()}"]
+    order = f"order+{(trained / 'order.txt').read_text()}"
+    rivals = [order if name == "order" else name for name in rival or (*CHOOSERS, "order")]
     policies = policy or sorted(trained.glob("*.npz"))
     contest = Contest(
         designs, copies, libraries, trained / "cache", rivals, policies, seeds, seconds
