@@ -24,7 +24,7 @@ from rl_hw_opt.learning.training.older import modernise
 from rl_hw_opt.learning.training.plan import TrialPlan, make_plan
 from rl_hw_opt.learning.training.progress import ProgressDisplay, draw_fronts
 from rl_hw_opt.learning.training.run_folder import POOL_FILE, Storage, StoredExperiment
-from rl_hw_opt.learning.training.trial import Trial, TrialSetup
+from rl_hw_opt.learning.training.trial import Driver, TrialSetup
 from rl_hw_opt.scratch import sweep
 
 BASELINE_SECONDS = 10.0
@@ -130,7 +130,7 @@ class TrainingRun:
             TrialSetup(experiment, plan, link, references, self._restore).send(config)
             return _resources(plan)
 
-        Trial.admit = admit
+        Driver.admit = admit
         register_environments()
         for plan in self._plans:
             self._collector.follow(plan)

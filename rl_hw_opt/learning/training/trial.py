@@ -78,14 +78,18 @@ class TrialSetup:
         publish(key_of(config, "runner"), for_runners)
 
 
-class Trial(tune.Trainable):
+class Driver:
+    """Ray sends an actor's class whole, up to 95 MB. So `Trial` must not hold the designs."""
+
     admit: ClassVar[Callable[[dict[str, Any]], Any]]
     """Set on the driver: sends a trial its `TrialSetup`, and returns its resources."""
 
+
+class Trial(tune.Trainable):
     @classmethod
     def default_resource_request(cls, config: dict[str, Any]) -> Any:
         """Tune's only call on the driver that has each trial's settings before the trial starts."""
-        return cls.admit(config)
+        return Driver.admit(config)
 
     def setup(self, config: dict[str, Any]) -> None:
         given: TrialSetup = fetch(key_of(config, "trial"))
