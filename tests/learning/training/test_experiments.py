@@ -2,15 +2,17 @@
 
 import json
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import ray
+from ray import cloudpickle
 
 from rl_hw_opt.cli.main import COMMANDS, run
 from rl_hw_opt.errors import InputError
 from rl_hw_opt.learning.agents.factory import DEFAULTS, make_agent
 from rl_hw_opt.learning.agents.modules import Tower
-from rl_hw_opt.learning.training import sweeps
+from rl_hw_opt.learning.training import sweeps, tuning
 from rl_hw_opt.learning.training.experiment import (
     EVALUATION_RETURN,
     STEPS,
@@ -19,6 +21,8 @@ from rl_hw_opt.learning.training.experiment import (
 )
 from rl_hw_opt.learning.training.fixed_starts import FixedStartEvaluation
 from rl_hw_opt.learning.training.plan import make_plan
+from rl_hw_opt.learning.training.run import TrainingRun
+from rl_hw_opt.learning.training.trial import Trial
 from rl_hw_opt.learning.training.yaml_files import parse_yaml
 from tests.learning.masked_envs import Pick
 
@@ -276,3 +280,19 @@ def test_wrong_calls_end_with_status_2_before_ray_starts(
 def test_every_help_has_an_example(name, capsys):
     assert run("rl-hw-opt", COMMANDS, [name, "--help"]) == 0
     assert "Example" in capsys.readouterr().out
+
+
+def test_the_class_that_ray_sends_for_a_trial_holds_nothing_of_the_run(read, tmp_path, monkeypatch):
+    """Large designs would take it past Ray's limit."""
+    experiment = read("run: {env: CartPole-v1}", storage_path=str(tmp_path))["run"]
+    training, sent = TrainingRun("run", experiment), []
+    training.designs = bytes(1 << 22)
+
+    def fit():
+        sent.append(cloudpickle.dumps(ray.remote(Trial).__ray_metadata__.modified_class))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(tuning, "new_tuner", lambda *_: SimpleNamespace(fit=fit))
+    with pytest.raises(KeyboardInterrupt):
+        training.train(None, can_grow=False)
+    assert len(sent[0]) < 1 << 20
