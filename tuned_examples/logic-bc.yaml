@@ -1,5 +1,5 @@
 # Clone the oracle, which tries every recipe on every piece. `warm_start` hands the clone to logic-ppo.
-# It shows the steps, on one small design. tools/train_logic_policy.py takes them on a corpus.
+# It shows the steps, on one small design. tools/train_logic_policy.py clones on a corpus.
 # first: rl-hw-opt record -f logic-bc --policy oracle --episodes 10 --out oracle.parquet
 logic-bc:
   env: LogicSynthesis-v0
