@@ -28,7 +28,6 @@ from rl_hw_opt.files import write_atomically
 from rl_hw_opt.hardware.synth.piece_features import VIEWS
 from rl_hw_opt.learning.envs.logic.pieces import CutCircuit
 from rl_hw_opt.learning.playing.episodes import Transition
-from rl_hw_opt.learning.playing.logic import CHOOSERS
 from rl_hw_opt.learning.playing.players import named_player
 from rl_hw_opt.learning.playing.recording import write_recording
 from rl_hw_opt.learning.policies.layout import Layout
@@ -37,6 +36,7 @@ from rl_hw_opt.processes import Threads, usable_cores
 from tools.logic_lessons import labelled_episode, lessons
 from tools.train_llvm_policies import train
 
+LEADERS = "promising", "round_robin", "random"  # take turns to lead the labelled episodes
 TUNED_PIECES = 2  # of each design
 SHOWN_PIECES = 4  # in a lesson
 LESSONS, GROWTH = 300, 0.75  # A design gives LESSONS * pieces ** GROWTH, as its pieces are alike.
@@ -52,7 +52,7 @@ def label(config: dict[str, Any], out: Path) -> None:
 
     def taught(number: int) -> list[Transition]:
         with opened() as own:
-            leader = named_player(list(CHOOSERS)[number % len(CHOOSERS)], own, number)
+            leader = named_player(LEADERS[number % len(LEADERS)], own, number)
             states = labelled_episode(own, leader, number, number)
         print(f"Labelled {len(states)} states of {circuits[number].name}.", flush=True)
         count, rng = int(LESSONS * widths[number] ** GROWTH), np.random.default_rng(number)

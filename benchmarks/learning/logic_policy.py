@@ -4,7 +4,7 @@
 
 TRAINED is the folder that tools/train_logic_policy.py left. Choose among its policies with
 `--part validation`, and then name the one to judge with `--policy`. `--rival` names the methods
-that learn nothing, if not all, and `order` is the tuned one. There are three parts:
+that learn nothing, if not all. There are three parts:
 
 - `headroom`: each method's return in the environment, which is about the percentage of the area
   that it saves. The oracle looks one step ahead, so the true headroom is at least its lead.
@@ -179,8 +179,7 @@ def measure(
 ) -> Iterator[Row]:
     if part not in corpus.PARTS or not (designs := corpus.chosen(part, design)):
         raise SystemExit(f"--part is one of {', '.join(corpus.PARTS)}, and has each --design.")
-    order = f"order+{(trained / 'order.txt').read_text()}"
-    rivals = [order if name == "order" else name for name in rival or (*CHOOSERS, "order")]
+    rivals = rival or [*CHOOSERS, "order"]
     policies = policy or sorted(trained.glob("*.npz"))
     contest = Contest(
         designs, copies, libraries, trained / "cache", rivals, policies, seeds, seconds

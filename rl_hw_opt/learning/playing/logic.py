@@ -17,7 +17,11 @@ from rl_hw_opt.learning.envs.logic.pieces import RECIPES
 from rl_hw_opt.learning.playing.episodes import Player
 from rl_hw_opt.learning.policies.layout import MASK
 
-BY_PROMISE = sorted(RECIPES, key=lambda x: -RECIPES[x].promise / RECIPES[x].work_for(1000))
+# As tools/train_logic_policy.py tunes it.
+TUNED_ORDER = (
+    *("covered", "factored", "deep", "chosen"),
+    *("resubstituted", "written", "regrouped", "factored anew"),
+)
 _DOUBT = 0.01  # of the bandit, as a share of a piece's area
 
 
@@ -31,7 +35,7 @@ def in_order(order: Sequence[str], _: Sequence[Effort], steps: Sequence[Step], _
 
     def place(step: Step) -> tuple[float, ...]:
         name, count = step.recipe.name, step.effort.history(step.recipe).times
-        return name not in order, count, [*order, *BY_PROMISE].index(name), -_size(step)
+        return name not in order, count, [*order, *TUNED_ORDER, *RECIPES].index(name), -_size(step)
 
     return min(steps, key=place)
 
@@ -43,7 +47,7 @@ def round_robin(efforts: Sequence[Effort], steps: Sequence[Step], left: float) -
         return sum(each.times for each in step.effort.tried.values())
 
     fewest = min(map(turns, steps))
-    return in_order(BY_PROMISE, efforts, [x for x in steps if turns(x) == fewest], left)
+    return in_order(TUNED_ORDER, efforts, [x for x in steps if turns(x) == fewest], left)
 
 
 def bandit(efforts: Sequence[Effort], steps: Sequence[Step], left: float) -> Step:
@@ -68,7 +72,7 @@ CHOOSERS = {"promising": most_promising, "round_robin": round_robin, "bandit": b
 
 def named_chooser(name: str) -> Chooser:
     """One of `CHOOSERS`, `order`, or `order+RECIPE,RECIPE`."""
-    return CHOOSERS.get(name) or partial(in_order, _order(name, list(RECIPES)) or BY_PROMISE)
+    return CHOOSERS.get(name) or partial(in_order, _order(name, list(RECIPES)) or TUNED_ORDER)
 
 
 def _order(name: str, known: Sequence[str]) -> list[str]:
