@@ -1,7 +1,7 @@
 """Players of `LogicSynthesis-v0` that learn nothing. Those of `pieces` can steer `synth` too."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from math import log, sqrt
 from typing import Any
 
@@ -22,7 +22,9 @@ TUNED_ORDER = (
     *("covered", "factored", "deep", "chosen"),
     *("resubstituted", "written", "regrouped", "factored anew"),
 )
-_DOUBT = 0.01  # of the bandit, as a share of a piece's area
+# The bandit's priors: mean shares of a piece's area, on the training designs.
+_FIRST_GAIN, _REPEAT_GAIN = 0.022, 0.007
+_DOUBT = 0.3  # as a share of the prior
 
 
 def _size(step: Step) -> float:
@@ -51,20 +53,33 @@ def round_robin(efforts: Sequence[Effort], steps: Sequence[Step], left: float) -
 
 
 def bandit(efforts: Sequence[Effort], steps: Sequence[Step], left: float) -> Step:
-    """UCB1 over the recipes. A piece's own last gain counts as much as those of all the others."""
-    pulls = sum(each.times for effort in efforts for each in effort.tried.values())
+    """UCB1, whose arms are each recipe's first try on a piece, and its repeat.
 
-    def arm(recipe: Recipe) -> tuple[float, float]:
-        tried = [x.tried[recipe] for x in efforts if recipe in x.tried]
-        mean = (recipe.promise + sum(max(x.gain, 0.0) for x in tried)) / (1 + len(tried))
-        return mean, _DOUBT * sqrt(log(2 + pulls) / (1 + sum(x.times for x in tried)))
+    A piece counts for more if it has yielded more than its arms do elsewhere.
+    """
+    pulled = {
+        effort: {(recipe, x.times > 1): max(x.gain, 0.0) for recipe, x in effort.tried.items()}
+        for effort in efforts
+    }
+    pulls = sum(map(len, pulled.values()))
+
+    @cache
+    def arm(recipe: Recipe, is_repeat: bool) -> tuple[float, float]:
+        """Its mean gain, and the doubt of that."""
+        gains = [own[recipe, is_repeat] for own in pulled.values() if (recipe, is_repeat) in own]
+        prior, count = _REPEAT_GAIN if is_repeat else _FIRST_GAIN, 1 + len(gains)
+        return (prior + sum(gains)) / count, _DOUBT * prior * sqrt(log(2 + pulls) / count)
+
+    @cache
+    def fertility(effort: Effort) -> float:
+        usual = sum(arm(*each)[0] for each in pulled[effort])
+        return (2 * _FIRST_GAIN + sum(pulled[effort].values())) / (2 * _FIRST_GAIN + usual)
 
     def hope(step: Step) -> float:
-        (mean, doubt), own = arms[step.recipe], step.effort.history(step.recipe)
-        return ((mean + max(own.gain, 0.0)) / 2 if own.times else mean) + doubt
+        effort, recipe = step
+        return sum(arm(recipe, recipe in effort.tried)) * fertility(effort) * _size(step)
 
-    arms = {recipe: arm(recipe) for recipe in {step.recipe for step in steps}}
-    return max(steps, key=lambda step: hope(step) * _size(step))
+    return max(steps, key=hope)
 
 
 CHOOSERS = {"promising": most_promising, "round_robin": round_robin, "bandit": bandit}

@@ -16,6 +16,7 @@ from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.eda.abc import run_abc_in
 from rl_hw_opt.hardware.synth import pieces as cutting
 from rl_hw_opt.hardware.synth import search
+from rl_hw_opt.hardware.synth.efforts import Step, Tried
 from rl_hw_opt.hardware.synth.piece_features import VIEWS
 from rl_hw_opt.learning.agents.factory import default_network
 from rl_hw_opt.learning.agents.modules import Tower
@@ -23,6 +24,7 @@ from rl_hw_opt.learning.envs.base import Runner
 from rl_hw_opt.learning.envs.logic import passes, pieces
 from rl_hw_opt.learning.envs.registry import make_env, parse_settings
 from rl_hw_opt.learning.playing.episodes import play
+from rl_hw_opt.learning.playing.logic import bandit
 from rl_hw_opt.learning.playing.players import named_player
 from rl_hw_opt.learning.policies.layout import MASK, Layout
 from rl_hw_opt.learning.policies.networks import Mlp
@@ -139,6 +141,21 @@ def test_the_players_keep_their_orders(make):
         names(f"order+{first}x")
 
 
+def test_the_bandit_follows_what_recipes_and_pieces_have_yielded(make):
+    start, (one, other) = make().unwrapped.prepared[0].start.held[0], pieces.FOR_AREA[2:4]
+
+    def piece(gains):
+        return replace(start, tried={x: Tried(1, gain=gain) for x, gain in gains.items()})
+
+    for good, bad in ((one, other), (other, one)):
+        known, new = piece({good: 0.05, bad: 0.0}), piece({})
+        steps = [Step(known, good), Step(new, bad), Step(new, good)]
+        assert bandit([known, new], steps, 1.0) == Step(new, good)
+        barren, fertile = piece({good: 0.0}), piece({good: 0.05})
+        steps = [Step(barren, bad), Step(fertile, bad)]
+        assert bandit([barren, fertile], steps, 1.0).effort is fertile
+
+
 def test_the_oracle_takes_the_step_that_gains_most_for_its_work(make):
     env, rates = make(), {}
     for action in np.flatnonzero(env.reset(seed=0)[0][MASK]):
@@ -151,10 +168,10 @@ def test_the_oracle_takes_the_step_that_gains_most_for_its_work(make):
 
 def test_looking_ahead_foretells_each_reward_of_an_episode(make):
     env, foretold = make(), []
-    bandit = named_player("bandit", env, 0)
+    leader = named_player("bandit", env, 0)
 
     def player(seen):
-        base, action = env.unwrapped, bandit(seen)
+        base, action = env.unwrapped, leader(seen)
         ahead = {x: base.look_ahead(x) * base.game.work(x) for x in np.flatnonzero(seen[MASK])}
         foretold.append(ahead[action])
         return action
