@@ -78,9 +78,15 @@ class Driver:
     def assert_nothing_is_left(self):
         psutil.wait_procs(self.seen, 0)
         deadline = time.monotonic() + 90
-        while left := [p for p in self.seen if p.is_running() and p.status() != "zombie"]:
+        while left := list(filter(is_alive, self.seen)):
             assert time.monotonic() < deadline, [p.cmdline() for p in left]
             time.sleep(0.2)
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):  # It may end between the two questions.
+        return process.is_running() and process.status() != "zombie"
+    return False
 
 
 @pytest.fixture
