@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from benchmarks.harness import ROOT
 from rl_hw_opt.learning.policies.layout import MASK
+from rl_hw_opt.workflows.search_policy import load_strategy
 from tools.logic_lessons import Labelled, lessons
 
 RECIPES, COLUMNS = 3, 6
@@ -28,6 +30,12 @@ def test_an_action_is_taught_as_often_as_it_gains_among_pieces_of_its_design(pie
         ).all()
         counts[numbers[action // RECIPES], action % RECIPES] += 1
     assert counts.ravel() / 4000 == pytest.approx(labelled.rates / labelled.rates.sum(), abs=0.025)
+
+
+@pytest.mark.parametrize("name", ["history-clone", "gates-clone", "cells-clone", "gates-ppo"])
+def test_the_measured_policies_were_taught_the_recipes_that_synth_has(name):
+    path = ROOT / "benchmarks" / "results" / "learning" / "logic_policies" / f"{name}.npz"
+    assert load_strategy(path, has_glue=True).chooser
 
 
 def test_a_design_on_which_nothing_gains_teaches_nothing():
