@@ -34,10 +34,11 @@ def _size(step: Step) -> float:
 
 def in_order(order: Sequence[str], _: Sequence[Effort], steps: Sequence[Step], __: float) -> Step:
     """Each recipe on every piece, and then again. Those that `order` leaves out come last."""
+    ranked = [*order, *TUNED_ORDER, *RECIPES]
 
     def place(step: Step) -> tuple[float, ...]:
         name, count = step.recipe.name, step.effort.history(step.recipe).times
-        return name not in order, count, [*order, *TUNED_ORDER, *RECIPES].index(name), -_size(step)
+        return name not in order, count, ranked.index(name), -_size(step)
 
     return min(steps, key=place)
 
