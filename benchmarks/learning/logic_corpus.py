@@ -142,7 +142,7 @@ def measure(
             config = benchmark(design, copies, libraries) | {"cache_dir": cache}
             (circuit,) = parse_settings(ENV, config).prepare()
             pieces = [each.piece for each in circuit.start.held]
-            gates, total = sum(len(x.nodes) - len(x.words) for x in pieces), total + len(pieces)
+            gates, total = sum(x.size for x in pieces), total + len(pieces)
             yield {"part": part, "design": name, "pieces": len(pieces), "gates": gates}
         yield {"part": part, "pieces": total}
 

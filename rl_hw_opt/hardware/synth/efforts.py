@@ -46,7 +46,7 @@ class Effort:
         return self.tried.get(recipe, Tried(expected=recipe.promise))
 
     def work(self, recipe: Recipe) -> float:
-        return recipe.work_for(len(self.piece.nodes) - len(self.piece.words))
+        return recipe.work_for(self.piece.size)
 
     def is_open(self, recipe: Recipe) -> bool:
         """Whether the recipe can give anything that it has not given before."""

@@ -59,7 +59,7 @@ def observe(
     count, width = len(efforts), max(width, len(efforts))
     areas = np.array([x.area for x in efforts]) + 1e-9
     uses = np.array([x.count for x in efforts])
-    gates = np.array([len(x.piece.nodes) - len(x.piece.words) for x in efforts])
+    gates = np.array([x.piece.size for x in efforts])
     shares = np.log(areas * uses / (areas * uses).mean())
     density = np.log(areas / gates / (areas.sum() / gates.sum()))
     versions = np.log1p([x.version for x in efforts])

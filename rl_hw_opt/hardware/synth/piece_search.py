@@ -28,14 +28,18 @@ from rl_hw_opt.processes import results
 
 # For one run of ABC, as a few of its steps never end on a few inputs.
 _LEAST_SECONDS, _MOST_SECONDS, _SHARE_OF_THE_JOB = 5.0, 300.0, 0.15
+# Gates that are mapped for speed at once. A short job takes fewer, or one run of ABC would fill it.
+_MOST_JOINED, _JOINED_PER_SECOND = 12_000, 50
+_PLANNED = 2 / 3  # of the time for mapping, since a recipe's work is only an estimate
 _UNDER_WAY = 2  # steps for each worker. With a budget of moves, the pieces count as the workers.
 
 
 class CutGlue:
     """The glue of one form, in pieces."""
 
-    def __init__(self, maker: GlueMaker, uses: Sequence[Use]) -> None:
+    def __init__(self, maker: GlueMaker, uses: Sequence[Use], job_seconds: float = np.inf) -> None:
         self.maker, self.pieces = maker, uses
+        self._most_joined = min(_MOST_JOINED, _JOINED_PER_SECOND * job_seconds)
         # By node, in a fast netlist: when it arrives, and the time from there to its paths' ends.
         self.times: dict[int, tuple[float, float]] = {}
 
@@ -51,7 +55,7 @@ class CutGlue:
 
     @cached_property
     def _joined(self) -> list[tuple[Use, list[Use]]]:
-        return self.maker.cutter.joined(self.pieces)
+        return self.maker.cutter.joined(self.pieces, self._most_joined)
 
     def uses(self, recipe: Recipe) -> list[tuple[Use, list[Use]]]:
         """What the recipe maps, each with the pieces that it is made of."""
@@ -68,19 +72,29 @@ class PieceSearch:
     def map(
         self, glues: Sequence[CutGlue], recipes: Sequence[Recipe], pool: Executor, budget: Budget
     ) -> Generator[Recipe, None, None]:
-        """Each recipe, once its new pieces are mapped or the budget's seconds are over."""
-        smallest, tasks = dict[Piece, Cells](), list[dict[Piece, tuple]]()
+        """Each recipe, once its new pieces are mapped or the budget's seconds are over.
+
+        One for speed is left out unless all its pieces may fit, as the rest would set the period.
+        """
+        smallest, tasks = dict[Piece, Cells](), dict[Recipe, dict[Piece, tuple]]()
+        room = _PLANNED * budget.seconds_left * budget.workers
         for recipe in recipes:
-            tasks.append({})
+            new: dict[Piece, tuple[CutGlue, Use, list[Use]]] = {}
             for cut, (use, parts) in ((x, each) for x in glues for each in x.uses(recipe)):
-                if (piece := use.piece) in tasks[-1] or self._has(piece, recipe):
-                    continue
+                if not self._has(use.piece, recipe):
+                    new.setdefault(use.piece, (cut, use, parts))
+            work = sum(recipe.work_for(piece.size) for piece in new)
+            if recipe.is_timed and work > room:
+                continue
+            room, tasks[recipe] = room - work, {}
+            for piece, (cut, use, parts) in new.items():
                 if recipe.start == "best" and piece not in smallest:
                     smallest[piece] = self._smallest(use, parts)
                 times = cut.times_of(use, recipe.pace) if recipe.pace else None
-                tasks[-1][piece] = *self._call(piece, recipe, smallest.get(piece)), times
-        with closing(results(pool, follow, (x for own in tasks for x in own.values()))) as made:
-            for recipe, pieces in zip(recipes, tasks, strict=True):
+                tasks[recipe][piece] = *self._call(piece, recipe, smallest.get(piece)), times
+        calls = (call for own in tasks.values() for call in own.values())
+        with closing(results(pool, follow, calls)) as made:
+            for recipe, pieces in tasks.items():
                 for piece in takewhile(lambda _: not budget.is_over(), pieces):
                     self._take(piece, recipe, next(made))
                 yield recipe

@@ -16,7 +16,6 @@ from rl_hw_opt.hardware.rtl.graph import CONSTANT, INPUT, MUX, Graph, Node
 from rl_hw_opt.hardware.rtl.spans import Spans, Words
 
 MOST_GATES, _FEWEST_GATES = 2000, 300  # of a group; and of one that is a piece by itself
-_MOST_JOINED = 12_000  # gates that are mapped for speed at once
 # Links part in this order: (whether those within the same words do, the readers of their signal).
 _PARTINGS = [(False, 1 << 30), *((own, n) for own in (False, True) for n in (32, 16, 8, 4, 2))]
 
@@ -27,6 +26,11 @@ class Piece(NamedTuple):
     nodes: tuple[Node, ...]
     outputs: tuple[int, ...]
     words: tuple[int, ...]  # by input, a number that those share which are x together
+
+    @property
+    def size(self) -> int:
+        """Its gates, and the constant."""
+        return len(self.nodes) - len(self.words)
 
     def graph(self) -> Graph:
         graph = Graph()
@@ -106,13 +110,13 @@ class Cutter:
         outputs += [self._passed(x) for x in gates if not gates.issuperset(self.readers[x])]
         return extract(self.graph, gates, set(outputs), self._passed, self.span_of)
 
-    def joined(self, uses: Sequence[Use]) -> list[tuple[Use, list[Use]]]:
+    def joined(self, uses: Sequence[Use], most: float) -> list[tuple[Use, list[Use]]]:
         """Larger pieces, so that ABC sees whole paths, each with its parts. Like ones stay."""
         counts = Counter(use.piece for use in uses)
         found = [(use, [use]) for use in uses if counts[use.piece] > 1]
         parts: list[list[Use]] = []
         for use in (each for each in uses if counts[each.piece] == 1):
-            if not parts or sum(len(x.gates) for x in (*parts[-1], use)) > _MOST_JOINED:
+            if not parts or sum(len(x.gates) for x in (*parts[-1], use)) > most:
                 parts.append([])
             parts[-1].append(use)
         return found + [(self.use({x for use in own for x in use.gates}), own) for own in parts]

@@ -51,7 +51,7 @@ _RACE_MOVES_PER_CELL, _LEAST_RACE_MOVES_PER_CELL = 80, 15
 _MOSTLY_GLUE = 0.6  # of the cells. With glue in several pieces, one form is then enough.
 _MOST_STARTS = 6
 # Shares of what is left of the budget, at most.
-_FORMS_SHARE, _MAPPING_SHARE, _ASSEMBLY_SHARE, _RACE_SHARE = 0.1, 0.12, 0.08, 0.1
+_FORMS_SHARE, _MAPPING_SHARE, _ASSEMBLY_SHARE, _RACE_SHARE = 0.1, 0.24, 0.08, 0.1
 _SHRINKING_SHARE = 0.3
 _ANNEALING_GAIN = 0.01  # of the area, at the rate at which the end of a search saves it
 _BLOCK_SHARE = 0.55  # if the design is nothing but different blocks
@@ -127,7 +127,7 @@ class DesignSearch:
             for form, maker, own in zip(forms, makers, uses, strict=True):
                 if self.variants and budget.is_over():
                     break
-                self.glues[form] = cut = CutGlue(maker, own)
+                self.glues[form] = cut = CutGlue(maker, own, self.pieces.job_seconds)
                 list(self.pieces.map([cut], [QUICK], pool, _ENDLESS))
                 self.fronts.construct((x.function for x in form.partition.blocks), budget)
                 self.smallest[form] = Variant(form, self.pieces.glue(cut, QUICK))

@@ -166,3 +166,34 @@ def test_one_form_leaves_a_counter_to_the_logic_but_not_a_wide_sum(tmp_path):
     endmodule"""
     module = shell_of(tmp_path, text).module
     assert {len(arrange(module, form).partition.blocks) for form in FORMS} == {1, 2}
+
+
+def test_a_recipe_for_speed_is_begun_only_if_all_its_pieces_may_fit(tmp_path):
+    glue = cut(shell := shell_of(tmp_path, LANES))
+    slow = recipes.FAST._replace(name="slow", work=1e9)
+    long = recipes.FAST._replace(name="long", work=1e3)
+    work = sum(map(long.work_for, (x.size for x in {use.piece for use, _ in glue.uses(long)})))
+    asked = [recipes.QUICK, slow, long, long._replace(name="as long"), recipes.FAST]
+
+    def mapped(budget):
+        with Threads(2) as pool:
+            made = PieceSearch(shell.target, 0).map([glue], asked, pool, budget)
+            return [recipe.name for recipe in made]
+
+    assert mapped(Budget(None, work, workers=2)) == ["quick", "long", "fast"]
+    assert mapped(Budget(None, work / 2, workers=2)) == ["quick", "fast"]
+    assert mapped(Budget(1)) == [recipe.name for recipe in asked]
+
+
+def test_a_short_job_maps_fewer_gates_for_speed_at_once(tmp_path):
+    lanes = (f"assign y[{n}] = a[{n}] >> a[{n}][{n} +: 6];" for n in range(4))
+    ports = "input [3:0][127:0] a, output [3:0][127:0] y"
+    glue = cut(shell_of(tmp_path, f"module top ({ports}); {' '.join(lanes)} endmodule"))
+
+    def joined(seconds):
+        return CutGlue(glue.maker, glue.pieces, seconds).uses(recipes.FAST)
+
+    assert len(joined(1)) == len(glue.pieces) > len(joined(600))
+    for seconds in (1, 40, 600):
+        gates = sorted(x for use, _ in joined(seconds) for x in use.gates)
+        assert gates == sorted(x for use in glue.pieces for x in use.gates)
