@@ -22,9 +22,13 @@ TUNED_ORDER = (
     *("covered", "factored", "deep", "chosen"),
     *("resubstituted", "written", "regrouped", "factored anew"),
 )
-# The bandit's priors: mean shares of a piece's area, on the training designs.
-_FIRST_GAIN, _REPEAT_GAIN = 0.022, 0.007
-_DOUBT = 0.3  # as a share of the prior
+# The bandit's priors: the share of a piece's area that a first try saves, on the training designs.
+_FIRST_GAINS = {
+    **{"covered": 0.034, "factored": 0.034, "deep": 0.040, "chosen": 0.016},
+    **{"resubstituted": 0.011, "written": 0.002, "regrouped": 0.025, "factored anew": 0.013},
+}
+_USUAL_GAIN = 0.022
+_REPEAT, _DOUBT = 0.2, 0.3  # as shares of a prior
 
 
 def _size(step: Step) -> float:
@@ -68,13 +72,14 @@ def bandit(efforts: Sequence[Effort], steps: Sequence[Step], left: float) -> Ste
     def arm(recipe: Recipe, is_repeat: bool) -> tuple[float, float]:
         """Its mean gain, and the doubt of that."""
         gains = [own[recipe, is_repeat] for own in pulled.values() if (recipe, is_repeat) in own]
-        prior, count = _REPEAT_GAIN if is_repeat else _FIRST_GAIN, 1 + len(gains)
+        prior = _FIRST_GAINS.get(recipe.name, _USUAL_GAIN) * (_REPEAT if is_repeat else 1)
+        count = 1 + len(gains)
         return (prior + sum(gains)) / count, _DOUBT * prior * sqrt(log(2 + pulls) / count)
 
     @cache
     def fertility(effort: Effort) -> float:
         usual = sum(arm(*each)[0] for each in pulled[effort])
-        return (2 * _FIRST_GAIN + sum(pulled[effort].values())) / (2 * _FIRST_GAIN + usual)
+        return (2 * _USUAL_GAIN + sum(pulled[effort].values())) / (2 * _USUAL_GAIN + usual)
 
     def hope(step: Step) -> float:
         effort, recipe = step
