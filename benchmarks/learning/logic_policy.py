@@ -113,7 +113,7 @@ class Contest:
         if isinstance(method, Path):
             strategy = load_strategy(method, has_glue=True)
         else:
-            chooser = None if method == "promising" else named_chooser(method)
+            chooser = None if method == "bandit" else named_chooser(method)
             strategy = replace(shipped_strategy(), chooser=chooser)
         with Scratch() as out:
             job = SynthJob(files, RtlSettings(files.top), out, settings, allowance, strategy, None)

@@ -75,10 +75,14 @@ class Step(NamedTuple):
         return self.effort.work(self.recipe)
 
     @property
+    def reach(self) -> float:
+        """The area that it works on, for each second of work."""
+        return self.effort.area * self.effort.count / self.work
+
+    @property
     def rate(self) -> float:
         """The area that it may save for each second of work."""
-        effort = self.effort
-        return effort.history(self.recipe).expected * effort.area * effort.count / self.work
+        return self.effort.history(self.recipe).expected * self.reach
 
 
 def open_steps(efforts: Sequence[Effort], recipes: Sequence[Recipe] = FOR_AREA) -> Iterator[Step]:
@@ -87,7 +91,3 @@ def open_steps(efforts: Sequence[Effort], recipes: Sequence[Recipe] = FOR_AREA) 
 
 # From the design's pieces, the steps that are allowed and the share of the work that is left.
 Chooser = Callable[[Sequence[Effort], Sequence[Step], float], Step]
-
-
-def most_promising(efforts: Sequence[Effort], steps: Sequence[Step], left: float) -> Step:
-    return max(steps, key=lambda step: step.rate)

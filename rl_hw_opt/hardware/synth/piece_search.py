@@ -11,14 +11,8 @@ import numpy as np
 
 from rl_hw_opt.hardware.search.budget import MOVES_PER_SECOND, Budget
 from rl_hw_opt.hardware.synth.abc_mapping import Times
-from rl_hw_opt.hardware.synth.efforts import (
-    Chooser,
-    Effort,
-    Step,
-    bare_area,
-    most_promising,
-    open_steps,
-)
+from rl_hw_opt.hardware.synth.bandit import bandit
+from rl_hw_opt.hardware.synth.efforts import Chooser, Effort, Step, bare_area, open_steps
 from rl_hw_opt.hardware.synth.glue import Glue, GlueMaker
 from rl_hw_opt.hardware.synth.pieces import Piece, Use
 from rl_hw_opt.hardware.synth.recipes import Recipe, follow
@@ -66,7 +60,7 @@ class PieceSearch:
     def __init__(self, target: Target, seed: int, chooser: Chooser | None = None) -> None:
         self.target, self.job_seconds = target, np.inf
         self.efforts: dict[Piece, Effort] = {}
-        self._chooser, self._seeds = chooser or most_promising, count(seed)
+        self._chooser, self._seeds = chooser or bandit, count(seed)
         self._timed: dict[tuple[Piece, Recipe], Cells] = {}
 
     def map(

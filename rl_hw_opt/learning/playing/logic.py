@@ -1,16 +1,15 @@
 """Players of `LogicSynthesis-v0` that learn nothing. Those of `pieces` can steer `synth` too."""
 
 from collections.abc import Sequence
-from functools import cache, partial
-from math import log, sqrt
+from functools import partial
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from rl_hw_opt.errors import InputError, did_you_mean
-from rl_hw_opt.hardware.synth.efforts import Chooser, Effort, Step, most_promising
-from rl_hw_opt.hardware.synth.recipes import Recipe
+from rl_hw_opt.hardware.synth.bandit import bandit
+from rl_hw_opt.hardware.synth.efforts import Chooser, Effort, Step
 from rl_hw_opt.learning.envs.logic.env import LogicEnv
 from rl_hw_opt.learning.envs.logic.passes import PASSES, RESYN2
 from rl_hw_opt.learning.envs.logic.pieces import RECIPES
@@ -22,18 +21,10 @@ TUNED_ORDER = (
     *("covered", "factored", "deep", "chosen"),
     *("resubstituted", "written", "regrouped", "factored anew"),
 )
-# The bandit's priors: the share of a piece's area that a first try saves, on the training designs.
-_FIRST_GAINS = {
-    **{"covered": 0.034, "factored": 0.034, "deep": 0.040, "chosen": 0.016},
-    **{"resubstituted": 0.011, "written": 0.002, "regrouped": 0.025, "factored anew": 0.013},
-}
-_USUAL_GAIN = 0.022
-_REPEAT, _DOUBT = 0.2, 0.3  # as shares of a prior
 
 
-def _size(step: Step) -> float:
-    """The area that it works on, for each second."""
-    return step.effort.area * step.effort.count / step.work
+def most_promising(efforts: Sequence[Effort], steps: Sequence[Step], left: float) -> Step:
+    return max(steps, key=lambda step: step.rate)
 
 
 def in_order(order: Sequence[str], _: Sequence[Effort], steps: Sequence[Step], __: float) -> Step:
@@ -42,7 +33,7 @@ def in_order(order: Sequence[str], _: Sequence[Effort], steps: Sequence[Step], _
 
     def place(step: Step) -> tuple[float, ...]:
         name, count = step.recipe.name, step.effort.history(step.recipe).times
-        return name not in order, count, ranked.index(name), -_size(step)
+        return name not in order, count, ranked.index(name), -step.reach
 
     return min(steps, key=place)
 
@@ -55,37 +46,6 @@ def round_robin(efforts: Sequence[Effort], steps: Sequence[Step], left: float) -
 
     fewest = min(map(turns, steps))
     return in_order(TUNED_ORDER, efforts, [x for x in steps if turns(x) == fewest], left)
-
-
-def bandit(efforts: Sequence[Effort], steps: Sequence[Step], left: float) -> Step:
-    """UCB1, whose arms are each recipe's first try on a piece, and its repeat.
-
-    A piece counts for more if it has yielded more than its arms do elsewhere.
-    """
-    pulled = {
-        effort: {(recipe, x.times > 1): max(x.gain, 0.0) for recipe, x in effort.tried.items()}
-        for effort in efforts
-    }
-    pulls = sum(map(len, pulled.values()))
-
-    @cache
-    def arm(recipe: Recipe, is_repeat: bool) -> tuple[float, float]:
-        """Its mean gain, and the doubt of that."""
-        gains = [own[recipe, is_repeat] for own in pulled.values() if (recipe, is_repeat) in own]
-        prior = _FIRST_GAINS.get(recipe.name, _USUAL_GAIN) * (_REPEAT if is_repeat else 1)
-        count = 1 + len(gains)
-        return (prior + sum(gains)) / count, _DOUBT * prior * sqrt(log(2 + pulls) / count)
-
-    @cache
-    def fertility(effort: Effort) -> float:
-        usual = sum(arm(*each)[0] for each in pulled[effort])
-        return (2 * _USUAL_GAIN + sum(pulled[effort].values())) / (2 * _USUAL_GAIN + usual)
-
-    def hope(step: Step) -> float:
-        effort, recipe = step
-        return sum(arm(recipe, recipe in effort.tried)) * fertility(effort) * _size(step)
-
-    return max(steps, key=hope)
 
 
 CHOOSERS = {"promising": most_promising, "round_robin": round_robin, "bandit": bandit}

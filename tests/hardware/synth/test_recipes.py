@@ -13,7 +13,8 @@ from rl_hw_opt.hardware.search.budget import MOVES_PER_SECOND, Budget
 from rl_hw_opt.hardware.synth import recipes
 from rl_hw_opt.hardware.synth.abc_mapping import Times
 from rl_hw_opt.hardware.synth.arrangements import arrange
-from rl_hw_opt.hardware.synth.efforts import bare_area, most_promising
+from rl_hw_opt.hardware.synth.bandit import bandit
+from rl_hw_opt.hardware.synth.efforts import bare_area
 from rl_hw_opt.hardware.synth.glue import GlueMaker
 from rl_hw_opt.hardware.synth.piece_search import CutGlue, PieceSearch
 from rl_hw_opt.hardware.synth.pieces import Piece, cut_into_pieces
@@ -145,7 +146,7 @@ def test_the_effort_stays_in_its_budget_and_does_not_depend_on_the_workers(tmp_p
         steps, glue = [], cut(shell)
 
         def choose(*state, steps=steps):
-            steps.append(most_promising(*state))
+            steps.append(bandit(*state))
             return steps[-1]
 
         search = PieceSearch(shell.target, 0, choose)

@@ -16,6 +16,7 @@ from rl_hw_opt.errors import InputError
 from rl_hw_opt.hardware.eda.abc import run_abc_in
 from rl_hw_opt.hardware.synth import pieces as cutting
 from rl_hw_opt.hardware.synth import search
+from rl_hw_opt.hardware.synth.bandit import bandit
 from rl_hw_opt.hardware.synth.efforts import Step, Tried
 from rl_hw_opt.hardware.synth.piece_features import VIEWS
 from rl_hw_opt.learning.agents.factory import default_network
@@ -24,7 +25,6 @@ from rl_hw_opt.learning.envs.base import Runner
 from rl_hw_opt.learning.envs.logic import passes, pieces
 from rl_hw_opt.learning.envs.registry import make_env, parse_settings
 from rl_hw_opt.learning.playing.episodes import play
-from rl_hw_opt.learning.playing.logic import bandit
 from rl_hw_opt.learning.playing.players import named_player
 from rl_hw_opt.learning.policies.layout import MASK, Layout
 from rl_hw_opt.learning.policies.networks import Mlp
