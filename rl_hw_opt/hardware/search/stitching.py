@@ -69,6 +69,7 @@ class Stitcher:
         for bit in range(input_count):
             self._values[FIRST_INPUT + bit] = _Value(output_literal(1 + bit, 0), net_of(1 + bit, 0))
         self._launched: dict[int, _Value] = {}
+        self._roots: dict[int, int] = {}  # of the glue's nets, before its inverters and buffers
         self._next_node = 0
         self.layouts: dict[int, BlockLayout] = {}
         self.ports: dict[int, BlockPorts] = {}
@@ -124,9 +125,6 @@ class Stitcher:
             node = self._add_node(role, state.WIRE, match.style, [], pins, match.option)
             return _Value(inputs[0] ^ match.out_inverted, net_of(node, 0))
         node = self._add_node(role, match.kind, match.style, inputs, pins, match.option)
-        if match.kind == state.SELECT:  # As a multiplexer, it need not hide an x on its select.
-            selects = sum(1 << i for i in range(2) if inputs[i] ^ 1 in inputs[2:])
-            self._glue[-1] = self._glue[-1]._replace(variant=selects)
         return _Value(output_literal(node, 0) ^ match.out_inverted, net_of(node, 0))
 
     def _add_register(self, bit: int, cell: int) -> _Value:
@@ -140,14 +138,30 @@ class Stitcher:
         return value
 
     def _add_gate(self, cell: int, inputs: list[int], outputs: list[int]) -> None:
-        values = [self._value(net) for net in inputs]
-        if cell in self._matches and all(value.literal > TRUE for value in values):
-            role = state.REPEATER if self._matches[cell].kind == state.WIRE else state.GLUE
-            self._values[outputs[0]] = self._add_cell(role, self._matches[cell], values)
+        values, roots = list(map(self._value, inputs)), [self._roots.get(x, x) for x in inputs]
+        if len(inputs) == 1:
+            self._roots[outputs[0]] = roots[0]
+        if (match := self._matches.get(cell)) and all(value.literal > TRUE for value in values):
+            role = state.REPEATER if match.kind == state.WIRE else state.GLUE
+            self._values[outputs[0]] = self._add_cell(role, match, values)
+            if match.kind == state.SELECT:
+                self._mark_selects(
+                    [root for _, root in sorted(zip(match.position, roots, strict=True))]
+                )
             return
         for truth, net in zip(self._cells[cell].truth, outputs, strict=False):
             if net != UNREAD:
                 self._values[net] = self._expand(truth, values)
+
+    def _mark_selects(self, roots: list[int]) -> None:
+        """As a multiplexer, the last node need not hide an x on its select.
+
+        The glue was checked for that by its own nets, so not where a block passes an input on.
+        """
+        gene = self._glue[-1]
+        pairs = list(zip(roots, gene.input, strict=False))
+        selects = sum(1 << i for i, (root, x) in enumerate(pairs[:2]) if (root, x ^ 1) in pairs[2:])
+        self._glue[-1] = gene._replace(variant=selects)
 
     def _expand(self, truth: int, values: list[_Value]) -> _Value:
         """Any function, by Shannon expansion. The search will find better cells for it."""
@@ -170,6 +184,10 @@ class Stitcher:
             if known.literal <= TRUE:
                 inputs = [when, other.literal ^ known.literal]
                 return self._add_logic(state.AND, inputs, negated=known.literal)
+        for value, (least, most) in enumerate(((set_, clear), (clear, set_))):
+            if not cofactors[1 - value] & ~cofactors[value]:  # A multiplexer would hide no x.
+                inputs = [select.literal ^ 1 ^ value, most.literal, least.literal]
+                return self._add_logic(state.AND_OR, inputs)
         inputs = [select.literal, set_.literal, select.literal ^ 1, clear.literal]
         return self._add_logic(state.SELECT, inputs)
 

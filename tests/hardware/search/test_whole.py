@@ -5,6 +5,7 @@ import pickle
 import random
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from rl_hw_opt.hardware.netlist.netlist import FIRST_INPUT, Netlist
 from rl_hw_opt.hardware.problem import Problem
 from rl_hw_opt.hardware.proof.arithmetic import prove_part
 from rl_hw_opt.hardware.proof.logic import Logic
+from rl_hw_opt.hardware.proof.unknowns import cell_cubes
 from rl_hw_opt.hardware.search.budget import Budget
 from rl_hw_opt.hardware.search.cooling import cool, estimate
 from rl_hw_opt.hardware.search.mapper import EFFORT_LEVELS, Mapper
@@ -167,6 +169,52 @@ def test_random_designs_keep_their_function(seed):
         for bit in launchers:
             (reader,) = [cell for cell, reads, _ in gates if FIRST_INPUT + bit in reads]
             assert reader in flip_flops
+
+
+def known_values(problem, netlist, given):
+    """At the outputs, if every input but those `given` is x."""
+    values = {0: 0, 1: 1} | given
+    for cell, reads, writes in netlist.gates():
+        for net, truth in zip(writes, problem.library.cells[cell].truth, strict=False):
+            for value, cubes in zip((1, 0), cell_cubes(truth, len(reads)), strict=True):
+                if any(all(values.get(reads[i]) == 1 - low for i, low in x) for x in cubes):
+                    values[net] = value
+    return [values.get(net) for net in netlist.output_nets.tolist()]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_bit_that_a_block_passes_on_does_not_become_a_select(seed):
+    """As a counter's lowest bit does. With neither `count` nor `hold`, it must be cleared."""
+    problem, (count, hold, q, _, passed, inverse) = Problem(adder(1), osu035()), range(2, 8)
+    function = replace(adder(1), terms=adder(1).terms[:1], width=1)
+    design = Mapper(block_problem(problem, function)).construct(
+        odd_plan(function, random.Random(0)), EFFORT_LEVELS[0][0]
+    )
+    cells = problem.library.index
+    gates = [
+        (cells["INVX1"], [q], [inverse]),
+        (cells["AOI22X1"], [count, passed, hold, inverse], [8]),
+    ]
+    glue, block = Netlist.from_gates(gates, [8], 9), PlacedBlock(function, design, [4, 5], [passed])
+    circuit = WholeCircuit(problem, plain_surroundings(problem, 4, 1), glue, [block])
+    tuned = circuit.anneal(None, Objective(0.1), Budget(2000), seed, 1.0)
+    assert known_values(problem, tuned.netlist, {count: 0, hold: 0}) == [1]
+
+
+@pytest.mark.parametrize("cell", ["AOI22X1", "OAI22X1", "OAI21X1", "MUX2X1", "FAX1"])
+def test_a_cell_that_is_taken_apart_hides_every_x_that_it_did(cell):
+    problem = Problem(adder(1), osu035())
+    index = problem.library.index[cell]
+    inputs = range(FIRST_INPUT, FIRST_INPUT + len(problem.library.cells[index].inputs))
+    for tied, constant in product(inputs, (0, 1)):
+        reads = [constant if net == tied else net for net in inputs]
+        glue = Netlist.from_gates([(index, reads, [inputs.stop])], [inputs.stop], inputs.stop + 1)
+        circuit = WholeCircuit(problem, plain_surroundings(problem, len(inputs), 1), glue)
+        made = circuit.anneal(None, Objective(), Budget(0), 0, 0.0).netlist
+        for row in product((0, 1, None), repeat=len(inputs)):
+            given = dict(zip(inputs, row, strict=True))
+            before = known_values(problem, glue, given)
+            assert before in ([None], known_values(problem, made, given))
 
 
 def multiplexers(problem, width, selects=1):
